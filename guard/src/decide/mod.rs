@@ -1,0 +1,1 @@
+//! Consults the rules about a tool call.

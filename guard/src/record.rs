@@ -1,0 +1,1 @@
+//! Writes events to the audit log.

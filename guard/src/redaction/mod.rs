@@ -1,0 +1,1 @@
+//! Redacts and restores text for one session.

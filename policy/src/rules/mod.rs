@@ -1,0 +1,1 @@
+//! Ordered `allow`, `deny` and `ask` rules over tool calls.

@@ -1,0 +1,1 @@
+//! The dictionary and the protected data sets.

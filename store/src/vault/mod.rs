@@ -1,0 +1,1 @@
+//! A session's placeholders and the personal data behind them.

@@ -1,0 +1,4 @@
+//! The `cordon` and `cordon-sh` programs.
+
+pub mod cli;
+mod commands;
