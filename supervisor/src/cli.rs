@@ -70,3 +70,13 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
         FAILED.into()
     })
 }
+
+/// Stops one of the user's controls inside a sandbox, where it would only change the sandbox's private home.
+pub(crate) fn refuse_inside() -> anyhow::Result<()> {
+    let inside = std::env::var_os("CORDON_SANDBOX").is_some();
+    anyhow::ensure!(
+        !inside,
+        "this command has no effect inside a sandbox; ask the user to run it in their own terminal"
+    );
+    Ok(())
+}
