@@ -1,0 +1,84 @@
+//! Sets of bytes, and bounded steps through a text.
+
+/// A set of bytes, as a constant table.
+pub(crate) struct Set([bool; 256]);
+
+impl Set {
+    pub const fn of(members: &[u8]) -> Self {
+        Self([false; 256]).with(members)
+    }
+
+    pub const fn with(&self, members: &[u8]) -> Self {
+        let (mut table, mut index) = (self.0, 0);
+        while index < members.len() {
+            table[members[index] as usize] = true;
+            index += 1;
+        }
+        Self(table)
+    }
+
+    pub const fn has(&self, byte: u8) -> bool {
+        self.0[byte as usize]
+    }
+
+    pub fn all(&self, text: &[u8]) -> bool {
+        text.iter().all(|&byte| self.has(byte))
+    }
+
+    /// Where the run of members that starts at `from` ends, after `most` bytes at the latest.
+    pub fn end(&self, text: &[u8], from: usize, most: usize) -> usize {
+        from + text.get(from..).unwrap_or_default().iter().take(most).take_while(|&&byte| self.has(byte)).count()
+    }
+
+    /// Where the run of members that ends at `to` starts, `most` bytes back at the earliest.
+    pub fn start(&self, text: &[u8], to: usize, most: usize) -> usize {
+        to - text[..to].iter().rev().take(most).take_while(|&&byte| self.has(byte)).count()
+    }
+}
+
+pub(crate) static DIGIT: Set = Set::of(b"0123456789");
+pub(crate) static HEX: Set = DIGIT.with(b"abcdefABCDEF");
+pub(crate) static LOWER: Set = Set::of(b"abcdefghijklmnopqrstuvwxyz");
+pub(crate) static LETTER: Set = LOWER.with(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+pub(crate) static ALNUM: Set = LETTER.with(b"0123456789");
+pub(crate) static WORD: Set = ALNUM.with(b"_");
+pub(crate) static URL_SAFE: Set = ALNUM.with(b"_-");
+pub(crate) static BASE64: Set = ALNUM.with(b"+/");
+pub(crate) static BLANK: Set = Set::of(b" \t");
+
+/// The byte at `at`, or a line feed outside the text.
+pub(crate) fn at(text: &[u8], at: usize) -> u8 {
+    text.get(at).copied().unwrap_or(b'\n')
+}
+
+/// The byte before `position`, or a line feed at the start of the text.
+pub(crate) fn before(text: &[u8], position: usize) -> u8 {
+    at(text, position.wrapping_sub(1))
+}
+
+pub(crate) fn line_start(text: &[u8], at: usize, most: usize) -> usize {
+    let floor = at.saturating_sub(most);
+    memchr::memrchr2(b'\n', b'\r', &text[floor..at]).map_or(floor, |index| floor + index + 1)
+}
+
+pub(crate) fn line_end(text: &[u8], at: usize, most: usize) -> usize {
+    let ceiling = at.saturating_add(most).min(text.len());
+    memchr::memchr2(b'\n', b'\r', &text[at..ceiling]).map_or(ceiling, |index| at + index)
+}
+
+/// Like `starts_with`, ignoring ASCII case.
+pub(crate) fn begins(text: &[u8], word: &str) -> bool {
+    text.get(..word.len()).is_some_and(|head| head.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Like `ends_with`, ignoring ASCII case.
+pub(crate) fn ends(text: &[u8], word: &str) -> bool {
+    text.len().checked_sub(word.len()).is_some_and(|start| text[start..].eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Whether a short `text` contains `word`, which is in lower case, ignoring ASCII case.
+pub(crate) fn mentions(text: &[u8], word: &str) -> bool {
+    let first = word.as_bytes()[0];
+    text.windows(word.len())
+        .any(|window| window[0].to_ascii_lowercase() == first && window.eq_ignore_ascii_case(word.as_bytes()))
+}

@@ -1,0 +1,1 @@
+//! Puts values back in place of their placeholders.

@@ -1,0 +1,75 @@
+//! What the secret detectors share during one pass over a window.
+
+use std::ops::Range;
+
+use crate::{Category, Finding, Validation};
+
+/// Whether more text may follow the window, and what becomes of a detector that needs it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    /// The stream ends here.
+    Closed,
+    /// The pass stops at the first anchor that needs more text, to try it again later.
+    Wait,
+    /// The pass only says what would be found if the stream ended here, and what to hold back.
+    Guess,
+}
+
+/// What a pass leaves for the next one, as positions in the window.
+#[derive(Clone, Default)]
+pub(crate) struct Cursor {
+    /// The first anchor not yet tried.
+    pub next: usize,
+    /// The end of the last token found. Skipping the anchors inside it keeps the time linear.
+    pub token_end: usize,
+    /// The same for values found by their context.
+    pub value_end: usize,
+    /// Where the next match of each custom pattern may start.
+    pub patterns: Vec<usize>,
+}
+
+impl Cursor {
+    pub fn shift(&mut self, dropped: usize) {
+        for position in [&mut self.next, &mut self.token_end, &mut self.value_end].into_iter().chain(&mut self.patterns) {
+            *position = position.saturating_sub(dropped);
+        }
+    }
+}
+
+pub(crate) struct Search<'a> {
+    pub text: &'a [u8],
+    /// Where colour codes were removed, in order.
+    pub seams: &'a [usize],
+    pub ending: Ending,
+    pub cursor: &'a mut Cursor,
+    pub found: &'a mut Vec<Finding>,
+    /// The earliest byte whose fate depends on text yet to come.
+    pub undecided: Option<usize>,
+    /// The same for a vendor's token or a private key, which even a terminal holds back.
+    pub open_token: Option<usize>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(text: &'a [u8], ending: Ending, cursor: &'a mut Cursor, found: &'a mut Vec<Finding>) -> Self {
+        Self { text, seams: &[], ending, cursor, found, undecided: None, open_token: None }
+    }
+
+    pub fn secret(&mut self, rule: &'static str, span: Range<usize>, validation: Validation) {
+        self.found.push(Finding::new(Category::Secret, rule, span, validation));
+    }
+
+    /// Notes that the verdict on the text from `start` rests on the byte at `position`, which may be yet to come.
+    pub fn read(&mut self, start: usize, position: usize) {
+        if position >= self.text.len() && self.ending != Ending::Closed {
+            self.undecided = Some(self.undecided.map_or(start, |earlier| earlier.min(start)));
+        }
+    }
+
+    /// Like [`Self::read`], for text that starts with a vendor's prefix.
+    pub fn read_token(&mut self, start: usize, position: usize) {
+        self.read(start, position);
+        if position >= self.text.len() && self.ending != Ending::Closed {
+            self.open_token = Some(self.open_token.map_or(start, |earlier| earlier.min(start)));
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Dictionary terms and protected data sets.
