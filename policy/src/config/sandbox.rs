@@ -79,6 +79,8 @@ pub struct Sandbox {
     pub rootfs: Option<PathBuf>,
     /// Kernel layers to do without, on hosts that lack them.
     pub without: Vec<KernelLayer>,
+    /// Enforces no newer Landlock ABI than this, to try what an older kernel would do.
+    pub landlock_abi: Option<u8>,
     /// Accepts that without namespaces nothing inside the workspace can be hidden or kept read-only.
     pub accept_unprotected_workspace: bool,
 }

@@ -10,6 +10,8 @@ pub(super) enum Tighter {
     More,
     /// More entries for which the test holds.
     MoreOf(fn(&Value) -> bool),
+    /// A value for which the test holds, where there was none.
+    First(fn(&Value) -> bool),
     /// A value further along this list.
     Later(&'static [&'static str]),
     /// A smaller number, or any number in place of none.
@@ -40,6 +42,7 @@ pub(super) fn tightens(key: &str, old: &Value, new: &Value) -> bool {
     match *tighter {
         Tighter::More => true,
         Tighter::MoreOf(test) => test(new),
+        Tighter::First(test) => old.is_null() && test(new),
         Tighter::Later(order) => {
             let rank = |value: &Value| order.iter().position(|name| value == name);
             rank(new) >= rank(old)
