@@ -1,1 +1,5 @@
-//! Ordered `allow`, `deny` and `ask` rules over tool calls.
+//! Decides about a tool call before it runs.
+
+mod call;
+
+pub use self::call::Call;
