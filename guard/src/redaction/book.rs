@@ -82,7 +82,9 @@ impl Book {
             unset => {
                 let key = match Key::fingerprint(&self.state) {
                     // Hiding a value needs no stored key, so a read-only container can still redact.
-                    Err(error) if self.style == PlaceholderStyle::Numbered && error.kind() != io::ErrorKind::InvalidData => {
+                    Err(error)
+                        if self.style == PlaceholderStyle::Numbered && error.kind() != io::ErrorKind::InvalidData =>
+                    {
                         Key::random()
                     }
                     key => key,

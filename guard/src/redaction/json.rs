@@ -29,7 +29,9 @@ impl Redaction {
 fn text_of(value: &Value) -> Option<Cow<'_, str>> {
     match value {
         Value::String(text) => Some(text.into()),
-        Value::Number(number) => number.as_u64().map(|n| n.to_string().into()).filter(|n: &Cow<str>| n.len() >= FEWEST_DIGITS),
+        Value::Number(number) => {
+            number.as_u64().map(|n| n.to_string().into()).filter(|n: &Cow<str>| n.len() >= FEWEST_DIGITS)
+        }
         _ => None,
     }
 }

@@ -123,6 +123,22 @@ impl Redaction {
         Restoration::new(self.clone())
     }
 
+    /// `text` for the audit log, with `[hidden]` for each finding, whatever the stance and the allowlist's fingerprints.
+    pub(crate) fn blank(&self, text: &[u8], is_typed: bool) -> Result<String, Error> {
+        let scanner = self.scanner(if is_typed { Source::User } else { Source::Relayed })?;
+        let (mut blanked, mut done) = (Vec::new(), 0);
+        for Finding { span, .. } in scanner.find(text) {
+            blanked.extend([&text[done..span.start], b"[hidden]"].concat());
+            done = span.end;
+        }
+        blanked.extend(&text[done..]);
+        Ok(String::from_utf8_lossy(&blanked).into_owned())
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.0.context
+    }
+
     fn stance(&self) -> io::Result<Stance> {
         self.0.context.stance()
     }

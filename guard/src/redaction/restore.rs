@@ -93,7 +93,8 @@ impl Restoration {
             let (restored, counts) = match takes_code && !is_flag {
                 true if is_shell => self.bytes(text, Destination::Shell)?,
                 // In `python -c` or `Rscript -e` the quoting is unknown, so only a value that needs none stays data.
-                true => self.filtered(text, Destination::Local, |value| !value.iter().any(|b| b"'\"`\\$;(){}\n".contains(b)))?,
+                true => self
+                    .filtered(text, Destination::Local, |value| !value.iter().any(|b| b"'\"`\\$;(){}\n".contains(b)))?,
                 false => self.bytes(text, Destination::Local)?,
             };
             let is_short_flag = is_flag && !text.starts_with(b"--");
@@ -159,9 +160,15 @@ impl Restoration {
         Ok(())
     }
 
-    fn filtered(&self, text: &[u8], destination: Destination, fits: fn(&[u8]) -> bool) -> Result<(Vec<u8>, Counts), Error> {
+    fn filtered(
+        &self,
+        text: &[u8],
+        destination: Destination,
+        fits: fn(&[u8]) -> bool,
+    ) -> Result<(Vec<u8>, Counts), Error> {
         let mut lookup = Lookup::new(self, destination);
-        let restored = restore::restore(text, target(destination), |found| lookup.value(found).filter(|value| fits(value)));
+        let restored =
+            restore::restore(text, target(destination), |found| lookup.value(found).filter(|value| fits(value)));
         lookup.result?;
         if destination == Destination::FileWrite
             && let Some(placeholder) = self.unrestorable(text, destination)?

@@ -163,7 +163,13 @@ impl Scan {
         Ok(result?)
     }
 
-    fn enforce(&mut self, step: Step<'_>, redaction: &Redaction, source: Source, out: &mut Vec<u8>) -> Result<(), Error> {
+    fn enforce(
+        &mut self,
+        step: Step<'_>,
+        redaction: &Redaction,
+        source: Source,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Error> {
         let (start, origin) = (out.len(), self.passed - self.held.len());
         out.append(&mut self.held);
         let scanned = self.run(step, out);

@@ -98,7 +98,9 @@ impl Tally {
             let next = self.sightings.len();
             let index = match sighting.fingerprint {
                 Some(fingerprint) => self.by_value.entry((fingerprint, sighting.replaced)).or_insert(next),
-                None => self.by_rule.entry((sighting.rule.clone(), sighting.category, sighting.replaced)).or_insert(next),
+                None => {
+                    self.by_rule.entry((sighting.rule.clone(), sighting.category, sighting.replaced)).or_insert(next)
+                }
             };
             match self.sightings.get_mut(*index) {
                 Some(earlier) => earlier.occurrences += sighting.occurrences,

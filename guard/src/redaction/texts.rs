@@ -70,7 +70,8 @@ impl Redaction {
         self.spread(texts, &mut findings)?;
 
         let looks_for_literals = stance == Stance::Enforce && self.0.context.session.is_some();
-        let literals = texts.iter().map(|text| literals::find(b"", if looks_for_literals { text.text.as_bytes() } else { b"" }));
+        let literals =
+            texts.iter().map(|text| literals::find(b"", if looks_for_literals { text.text.as_bytes() } else { b"" }));
         let literals: Vec<_> = literals.collect();
         self.book().batch(|book| replace(book, texts, &findings, literals, stance, &mut redacted))?;
         Ok(redacted)
@@ -104,7 +105,9 @@ impl Redaction {
                     settings.level = cordon_scanner::Level::Minimal;
                     for (value, (category, rule)) in &values {
                         match category {
-                            Category::Secret => settings.known.push(KnownValue { name: rule.clone(), value: (*value).into() }),
+                            Category::Secret => {
+                                settings.known.push(KnownValue { name: rule.clone(), value: (*value).into() })
+                            }
                             _ => settings.remembered.push((*category, (*value).into())),
                         }
                     }
@@ -120,7 +123,8 @@ impl Redaction {
 
 /// Whether hiding a secret wherever it occurs leaves ordinary text alone. `postgres` would not.
 fn is_distinctive(value: &str) -> bool {
-    let is_mixed = value.contains(char::is_alphabetic) && value.contains(|c: char| !c.is_alphabetic() && !"-_. ".contains(c));
+    let is_mixed =
+        value.contains(char::is_alphabetic) && value.contains(|c: char| !c.is_alphabetic() && !"-_. ".contains(c));
     (value.len() >= 6 && is_mixed) || !known::from_variable("PASSWORD", value).is_empty()
 }
 

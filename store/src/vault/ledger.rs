@@ -47,7 +47,12 @@ impl Ledger {
         self.write()?;
         let sync = || {
             self.file.sync_data()?;
-            self.path.ancestors().skip(1).take(2).filter(|_| is_new).try_for_each(|folder| File::open(folder)?.sync_all())
+            self.path
+                .ancestors()
+                .skip(1)
+                .take(2)
+                .filter(|_| is_new)
+                .try_for_each(|folder| File::open(folder)?.sync_all())
         };
         sync().map_err(|error| unwritable(&self.path, &error))
     }
