@@ -6,7 +6,7 @@ use cordon_store::State;
 use cordon_store::keys::{AUDIT_VARIABLE, Key, KeyedHash};
 use serde::Deserialize;
 
-use crate::record::{Record, VERSION};
+use crate::record::{Event, Record, VERSION};
 
 /// What the first record of a log follows.
 pub(crate) const ORIGIN: &str = "00000000000000000000000000000000";
@@ -21,9 +21,9 @@ pub struct ChainKey {
 /// The fields of a line that make up the chain.
 #[derive(Deserialize)]
 pub(crate) struct Link<'a> {
-    pub v: u32,
     pub seq: u64,
     pub ts: i64,
+    pub event: Event,
     pub key: &'a str,
     pub prev_hash: &'a str,
     pub record_hash: &'a str,
@@ -42,6 +42,10 @@ impl ChainKey {
     /// The key of this state folder, if it has one.
     pub fn local(state: &State) -> io::Result<Option<Self>> {
         Ok(Key::existing_fingerprint(state)?.as_ref().map(Self::new))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
     }
 
     pub(crate) fn sign(&self, text: &[u8]) -> String {

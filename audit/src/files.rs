@@ -28,14 +28,21 @@ pub(crate) fn list(folder: &Path) -> io::Result<Vec<u64>> {
     Ok(files)
 }
 
-/// The finished lines in a part of a file.
+pub(crate) struct Line<'a> {
+    /// Without the line end, or a byte order mark that a transfer added.
+    pub text: &'a [u8],
+    pub number: u64,
+    /// False if it has no line end: its writer is still at work, or was killed.
+    pub is_finished: bool,
+}
+
+/// The lines in a part of a file, less the blank ones.
 pub(crate) struct Lines {
     reader: BufReader<io::Take<File>>,
-    line: Vec<u8>,
+    buffer: Vec<u8>,
+    number: u64,
     /// Where the last finished line ended.
     pub end: u64,
-    /// How many lines that was.
-    pub number: u64,
 }
 
 impl Lines {
@@ -43,41 +50,38 @@ impl Lines {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(from))?;
         let reader = BufReader::with_capacity(1 << 16, file.take(to.saturating_sub(from)));
-        Ok(Self { reader, line: Vec::new(), end: from, number: 0 })
+        Ok(Self { reader, buffer: Vec::new(), number: 0, end: from })
     }
 
-    /// The next line that isn't blank, without the line end or byte order mark that a transfer may have added.
-    pub fn next(&mut self) -> io::Result<Option<&[u8]>> {
+    pub fn next(&mut self) -> io::Result<Option<Line<'_>>> {
         loop {
-            let mut length = self.read(true)?;
-            let mut is_finished = self.line.ends_with(b"\n");
-            while !is_finished {
-                let more = self.read(false)?;
-                if more == 0 {
-                    return Ok(None);
+            self.buffer.clear();
+            let mut length = 0;
+            while !self.buffer.ends_with(b"\n") {
+                self.buffer.truncate(LONGEST_LINE as usize);
+                match (&mut self.reader).take(LONGEST_LINE).read_until(b'\n', &mut self.buffer)? {
+                    0 if length == 0 => return Ok(None),
+                    0 => break,
+                    more => length += more as u64,
                 }
-                (length, is_finished) = (length + more, self.line.ends_with(b"\n"));
             }
-            (self.end, self.number) = (self.end + length, self.number + 1);
-            if !self.line.trim_ascii_end().is_empty() {
-                let line = self.line.trim_ascii_end();
-                return Ok(Some(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)));
+            let is_finished = self.buffer.ends_with(b"\n");
+            (self.end, self.number) = (self.end + if is_finished { length } else { 0 }, self.number + 1);
+            if !self.buffer.trim_ascii_end().is_empty() {
+                let text = self.buffer.trim_ascii_end();
+                let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+                return Ok(Some(Line { text, number: self.number, is_finished }));
             }
         }
     }
-
-    fn read(&mut self, is_first: bool) -> io::Result<u64> {
-        self.line.truncate(if is_first { 0 } else { LONGEST_LINE as usize });
-        Ok((&mut self.reader).take(LONGEST_LINE).read_until(b'\n', &mut self.line)? as u64)
-    }
 }
 
-/// The last finished line of a file, if it has one.
-pub(crate) fn last_line(path: &Path) -> io::Result<Option<Vec<u8>>> {
+/// The last finished line of a file. It is empty if there is none.
+pub(crate) fn last_line(path: &Path) -> io::Result<Vec<u8>> {
     let mut lines = Lines::open(path, fs::metadata(path)?.len().saturating_sub(LONGEST_LINE), u64::MAX)?;
-    let mut last = None;
-    while let Some(line) = lines.next()? {
-        last = Some(line.to_vec());
+    let mut last = Vec::new();
+    while let Some(Line { text, is_finished: true, .. }) = lines.next()? {
+        text.clone_into(&mut last);
     }
     Ok(last)
 }

@@ -46,7 +46,11 @@ impl Head {
         Self { first: 1, seq: 0, hash: ORIGIN.to_owned(), file: 1, day, length: 0, key: String::new() }
     }
 
-    pub fn signature(&self, key: &ChainKey) -> String {
+    pub fn is_signed(&self, key: &ChainKey, signature: &str) -> bool {
+        self.key == key.id && self.signature(key) == signature
+    }
+
+    fn signature(&self, key: &ChainKey) -> String {
         key.sign(self.text(&key.id).as_bytes())
     }
 
@@ -72,6 +76,14 @@ impl Lock {
     pub fn for_writing(folder: &Path) -> io::Result<Self> {
         let mut options = File::options();
         Self::take(options.read(true).write(true).create(true).mode(0o600).open(folder.join(FILE))?)
+    }
+
+    /// `None` if there is no head.
+    pub fn for_reading(folder: &Path) -> io::Result<Option<Self>> {
+        match File::open(folder.join(FILE)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            file => Self::take(file?).map(Some),
+        }
     }
 
     fn take(file: File) -> io::Result<Self> {

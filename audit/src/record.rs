@@ -18,6 +18,8 @@ pub enum Event {
     Connection,
     /// A request to a model provider.
     Request,
+    /// Placeholders were turned back into values.
+    Restore,
     /// The user paused, approved, granted or erased something.
     Control,
     /// A check was left out because of a pause.
@@ -52,6 +54,7 @@ impl Event {
             Self::Repeat => "repeat",
             Self::Connection => "connection",
             Self::Request => "request",
+            Self::Restore => "restore",
             Self::Control => "control",
             Self::PauseSkip => "pause-skip",
             Self::Expiry => "expiry",
@@ -87,6 +90,9 @@ macro_rules! record {
             /// The keyed hash of the line up to this field.
             #[serde(skip_serializing_if = "String::is_empty")]
             pub record_hash: String,
+            /// Set by a reader: how often the value was seen, with the repeats that later records count.
+            #[serde(skip)]
+            pub count: u64,
         }
     };
 }
@@ -127,6 +133,10 @@ record! {
     occurrences: u64,
     /// The `seq` of an earlier finding, and how many more times its value was seen.
     repeats: Vec<(u64, u64)>,
+    /// How many placeholders were restored, how many of those were mangled, and how many were left as they were.
+    restored: u64,
+    repaired: u64,
+    left: u64,
     /// After an expiry, the `seq` of the oldest record that is kept.
     first_kept: u64,
 }
@@ -134,5 +144,25 @@ record! {
 impl Record {
     pub fn new(event: Event) -> Self {
         Self { event, ..Self::default() }
+    }
+
+    /// The host of a connection, with its port.
+    pub fn address(&self) -> Option<String> {
+        let host = self.host.as_ref()?;
+        Some(match self.port {
+            Some(port) if host.contains(':') && !host.starts_with('[') => format!("[{host}]:{port}"),
+            Some(port) => format!("{host}:{port}"),
+            None => host.clone(),
+        })
+    }
+
+    pub fn time(&self) -> jiff::Timestamp {
+        jiff::Timestamp::from_millisecond(self.ts).unwrap_or_default()
+    }
+
+    pub(crate) fn parse(line: &[u8]) -> Option<Self> {
+        let record: Self = serde_json::from_slice(line).ok().filter(|record: &Self| record.v == VERSION)?;
+        let repeated = record.repeats.iter().flatten().fold(0, |sum: u64, (_, count)| sum.saturating_add(*count));
+        Some(Self { count: record.occurrences.unwrap_or(repeated), ..record })
     }
 }

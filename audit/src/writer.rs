@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use cordon_store::State;
 
 use crate::chain::Link;
-use crate::files::{self, Lines};
+use crate::files::{self, Line, Lines};
 use crate::head::{Head, Lock, Reading};
 use crate::repeats::{self, Seen};
 use crate::{ChainKey, Event, FOLDER, Record};
@@ -129,12 +129,12 @@ impl Turn<'_> {
     fn believes(&self, head: &Head, signature: &str) -> bool {
         let Writer { folder, key, .. } = self.writer;
         if head.key == key.id {
-            return head.signature(key) == signature;
+            return head.is_signed(key, signature);
         }
         let names_a_record = || {
             let Some(file) = files::list(folder)?.into_iter().rfind(|file| *file <= head.seq) else { return Ok(false) };
             let mut lines = Lines::open(&files::path(folder, file), 0, u64::MAX)?;
-            while let Some(line) = lines.next()? {
+            while let Some(Line { text: line, .. }) = lines.next()? {
                 if memchr::memmem::find(line, head.hash.as_bytes()).is_some()
                     && let Some(link) = Link::parse(line)
                 {
@@ -150,7 +150,7 @@ impl Turn<'_> {
     fn catch_up(&mut self, file: &File, length: u64) -> io::Result<()> {
         let (Writer { folder, key, .. }, head) = (self.writer, &mut self.head);
         let mut lines = Lines::open(&files::path(folder, head.file), head.length, length)?;
-        while let Some(line) = lines.next()? {
+        while let Some(Line { text: line, is_finished: true, .. }) = lines.next()? {
             if let Some(link) = Link::parse(line)
                 && (link.seq, link.prev_hash) == (head.seq + 1, &head.hash)
                 && !key.disowns(line, &link)
@@ -174,7 +174,7 @@ impl Turn<'_> {
         let files = files::list(folder)?;
         self.head.first = files.first().copied().unwrap_or(1).min(1 << 52);
         for file in files.iter().rev() {
-            if let Some(link) = files::last_line(&files::path(folder, *file))?.as_deref().and_then(Link::parse) {
+            if let Some(link) = Link::parse(&files::last_line(&files::path(folder, *file))?) {
                 (self.head.seq, self.head.hash) = (link.seq, link.record_hash.to_owned());
                 break;
             }
@@ -191,7 +191,7 @@ impl Turn<'_> {
         (head.file, head.day, head.length) = (head.seq + 1, day(self.now), 0);
         let (files, first) = (files::list(folder)?, head.first);
         for file in files.iter().filter(|file| (first..head.file).contains(file)) {
-            let line = files::last_line(&files::path(folder, *file))?.unwrap_or_default();
+            let line = files::last_line(&files::path(folder, *file))?;
             // The time in a line that was tampered with must not get the evidence deleted.
             let Some(last) = Link::parse(&line).filter(|link| !key.disowns(&line, link)) else { continue };
             if self.now.saturating_sub(last.ts) <= i64::from(settings.retention_days) * DAY_MS {

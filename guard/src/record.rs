@@ -14,7 +14,7 @@ use cordon_policy::config::Action;
 use cordon_store::keys::{Key, KeyedHash};
 use serde_json::Value;
 
-use crate::redaction::{Level, Redaction, Sighting, Tally};
+use crate::redaction::{Counts, Level, Redaction, Sighting, Tally};
 use crate::{Context, Stance};
 
 const LONGEST_NAME: usize = 253;
@@ -137,7 +137,8 @@ impl Recorder {
         self.record(|_, base| Ok(self.sightings(tally, direction, &base)))
     }
 
-    /// `outcome` is `Allowed`, `Blocked`, or `Failed` if an allowed host could not be reached. A port of 0 is a look-up.
+    /// `Observed` is for a host that only `network.monitor` let through, and `Failed` for an allowed one that could not
+    /// be reached. A port of 0 is a look-up.
     pub fn connection(&self, host: &str, port: u16, outcome: Outcome) -> io::Result<()> {
         self.record(|log, base| {
             let (args_fp, port) = (Some(log.fingerprints.hex(host)), Some(port).filter(|port| *port != 0));
@@ -158,6 +159,15 @@ impl Recorder {
             records.push(Record { event: Event::Request, outcome: Some(request.outcome), ..base });
             Ok(records)
         })
+    }
+
+    /// Placeholders were restored in a reply, a command or a file. Text that held none costs nothing.
+    pub fn restoration(&self, counts: Counts) -> io::Result<()> {
+        if counts == Counts::default() {
+            return Ok(());
+        }
+        let [restored, repaired, left] = [counts.restored, counts.repaired, counts.left()].map(|n| Some(n as u64));
+        self.record(|_, base| Ok(vec![Record { event: Event::Restore, restored, repaired, left, ..base }]))
     }
 
     /// The user ran the control `command`, such as `pause`, `approve`, `allow` or `forget`, on `subject`.

@@ -4,6 +4,7 @@ mod audit;
 mod doctor;
 mod gateway;
 mod hosts;
+mod output;
 mod redaction;
 mod rules;
 mod serve;
