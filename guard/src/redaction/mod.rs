@@ -8,6 +8,7 @@
 mod book;
 mod json;
 mod literals;
+mod locate;
 mod restore;
 mod scanners;
 mod stream;
@@ -22,6 +23,7 @@ pub use cordon_scanner::restore::Counts;
 pub use cordon_scanner::{Category, Finding, Level, Pause};
 
 use self::book::Book;
+pub use self::locate::{Located, Locator, Position};
 pub use self::restore::{Destination, Restoration, Restorer, Secrets};
 pub use self::stream::Stream;
 pub use self::tally::{Sighting, Tally, mask};

@@ -49,12 +49,19 @@ struct Scan {
 }
 
 #[derive(Default)]
-struct Holes {
+pub(super) struct Holes {
     /// Each finding, where it was cut from the passed text, and where its value is in `values`.
-    list: Vec<(Finding, usize, Range<usize>)>,
-    values: Vec<u8>,
+    pub list: Vec<(Finding, usize, Range<usize>)>,
+    pub values: Vec<u8>,
     /// How many bytes have been cut from the stream, in all.
     cut: usize,
+}
+
+impl Holes {
+    pub fn clear(&mut self) {
+        self.list.clear();
+        self.values.clear();
+    }
 }
 
 impl Placeholders for Holes {
@@ -138,8 +145,7 @@ impl Scan {
     }
 
     fn run(&mut self, step: Step<'_>, out: &mut Vec<u8>) -> Result<(), cordon_scanner::Error> {
-        self.holes.list.clear();
-        self.holes.values.clear();
+        self.holes.clear();
         let start = out.len();
         let result = match step {
             Step::Push(input) => self.redactor.push(input, &mut self.holes, out),

@@ -13,7 +13,7 @@ use cordon_guard::record::{Direction, Recorder};
 use cordon_guard::redaction::{Counts, Destination, Level, Pause, Redaction, Restorer, Source, Stream};
 
 use super::input::{Input, widen};
-use super::level_flag;
+use super::{level_flag, redaction};
 use crate::cli::{Place, refuse_inside, say};
 
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ impl Redact {
             Stance::Paused => say("nothing is redacted during a pause; the user can end it with `cordon resume`"),
             Stance::Bypass => say("nothing is redacted in this workspace, whose policy is `bypass`"),
         }
-        let redaction = Redaction::new(&context, context.config.levels.output, Vec::new());
+        let redaction = redaction(&context)?;
         let result = redact(&mut input, redaction.stream(Source::Relayed), &mut standard_output()?);
         redaction.take_notes().iter().for_each(say);
         let tally = redaction.take_tally();
@@ -64,7 +64,7 @@ impl Redact {
         if result.is_ok() {
             tally.closing_line().inspect(|line| say(line));
         }
-        quiet_if_reader_left(result)
+        result.map(|()| ExitCode::SUCCESS)
     }
 }
 
@@ -101,7 +101,10 @@ impl Restore {
             None => restore(&mut input, restorer, &mut standard_output()?),
         };
         redaction.take_notes().iter().for_each(say);
-        quiet_if_reader_left(result.map(|counts| what_is_left(counts).into_iter().for_each(say)))
+        let counts = result?;
+        what_is_left(counts).into_iter().for_each(say);
+        Recorder::new(&context, "restore").restoration(counts)?;
+        Ok(ExitCode::SUCCESS)
     }
 }
 
@@ -142,16 +145,4 @@ fn what_is_left(Counts { unknown, withheld, .. }: Counts) -> Option<String> {
 /// Unbuffered, since the standard handle would search every piece for its last line.
 fn standard_output() -> io::Result<File> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from).inspect(widen)
-}
-
-/// `cordon redact | head` ends as `cat | head` does.
-pub fn quiet_if_reader_left(result: anyhow::Result<()>) -> anyhow::Result<ExitCode> {
-    match result {
-        Err(error)
-            if error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            Ok(ExitCode::from(128 + libc::SIGPIPE as u8))
-        }
-        result => result.map(|()| ExitCode::SUCCESS),
-    }
 }

@@ -1,0 +1,49 @@
+//! `forget`.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use cordon_guard::record::Recorder;
+use cordon_store::vault;
+
+use crate::cli::{Place, refuse_inside, say};
+
+#[derive(clap::Args)]
+pub struct Forget {
+    #[command(flatten)]
+    what: What,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+struct What {
+    /// Erase this session's vault. Its placeholders can never be restored again
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Erase every vault and data set
+    #[arg(long)]
+    all: bool,
+}
+
+impl Forget {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        refuse_inside()?;
+        let context = self.place.load(self.what.session.clone(), serde_json::Value::Null)?;
+        let state = &context.state;
+        let (subject, erased) = match &self.what {
+            What { session: Some(session), .. } => {
+                if !vault::forget(state, session)? {
+                    say(format_args!("nothing was erased: there is no vault for the session `{session}`"));
+                    return Ok(ExitCode::FAILURE);
+                }
+                (&session[..], format!("the vault of the session `{session}`"))
+            }
+            _ => ("", format!("{} vaults", vault::forget_all(state)?)),
+        };
+        writeln!(io::stdout(), "erased {erased}")?;
+        Recorder::new(&context, "forget").control("forget", subject)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
