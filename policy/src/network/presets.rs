@@ -7,10 +7,7 @@ pub(super) const PRESETS: &[(&str, &[&str])] = &[
     ("conda", &["conda.anaconda.org", "repo.anaconda.com"]),
     ("crates", &["index.crates.io", "static.crates.io", "crates.io", "static.rust-lang.org"]),
     ("go", &["proxy.golang.org", "sum.golang.org"]),
-    (
-        "maven",
-        &["repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org", "plugins-artifacts.gradle.org"],
-    ),
+    ("maven", &["repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org", "plugins-artifacts.gradle.org"]),
     ("rubygems", &["rubygems.org", "index.rubygems.org"]),
     ("nuget", &["api.nuget.org", "globalcdn.nuget.org"]),
     (

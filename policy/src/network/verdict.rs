@@ -1,13 +1,13 @@
 //! Decides on a destination: first by what the sandbox asked for, then by the address that a name resolved to.
 
 use std::collections::BTreeSet;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use ipnet::IpNet;
 
 use super::address::{self, ALL_V4, GLOBAL_V6};
 use super::rule::{Hosts, Pattern};
-use super::{AddressClass, Host, HostRule};
+use super::{AddressClass, Host, HostRule, Target};
 use crate::config::Network;
 
 /// Why a destination is let through.
@@ -69,6 +69,13 @@ impl Network {
             Host::Name(_) if host != asked => Err(Refusal::OtherServer(asked.clone())),
             _ => self.check_denied(asked, Some(port)),
         }
+    }
+
+    /// Whether plain HTTP goes to `target` without passing the scanner.
+    pub fn is_unscanned(&self, target: &Target) -> bool {
+        let is_localhost = matches!(target.host, Host::Name(_)) && target.host.is_local();
+        let host = if is_localhost { &IpAddr::from(Ipv4Addr::LOCALHOST).into() } else { &target.host };
+        self.unscanned.iter().any(|rule| rule.covers(host, Some(target.port)))
     }
 
     /// The ports that rules name for `host`, and whether all others are allowed too.

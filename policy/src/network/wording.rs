@@ -5,8 +5,10 @@ use std::net::{IpAddr, Ipv4Addr};
 use super::host::split_port;
 use super::presets::PRESETS;
 use super::rule::typed_host;
-use super::{AddressClass, Grant, Host, HostRule, Refusal};
+use super::{AddressClass, Grant, Host, HostRule, Refusal, Target};
 use crate::config::Network;
+
+const SEND_IT_ANYWAY: &str = "Use https, or ask the user to list the host in network.unscanned";
 
 impl Refusal {
     /// A stable word for logs and the `X-Cordon-Reason` header.
@@ -39,11 +41,16 @@ impl Refusal {
                 format!("the connection asked for another server, {asked}. Connect to that name itself")
             }
             Self::UnreadableHello => "its TLS hello is malformed, or older than TLS 1.2".to_owned(),
-            Self::Unscannable => "a plain HTTP request could not be cleared of secrets. Use https, or ask the user \
-                                  to list the host in network.unscanned"
-                .to_owned(),
+            Self::Unscannable => format!("a plain HTTP request could not be cleared of secrets. {SEND_IT_ANYWAY}"),
         };
         format!("blocked network access to {shown}: {cause}")
+    }
+}
+
+impl Target {
+    /// One line that says that a plain HTTP request went here with placeholders in it.
+    pub fn redaction_notice(&self) -> String {
+        format!("a plain HTTP request went to {self} with placeholders in place of sensitive values. {SEND_IT_ANYWAY}")
     }
 }
 
