@@ -24,7 +24,7 @@ pub use cordon_scanner::{Category, Finding, Level, Pause};
 
 use self::book::Book;
 pub use self::locate::{Located, Locator, Position};
-pub use self::restore::{Destination, Restoration, Restorer, Secrets};
+pub use self::restore::{Destination, Names, Restoration, Restorer, Secrets};
 pub use self::stream::Stream;
 pub use self::tally::{Sighting, Tally, mask};
 pub use self::texts::{Redacted, Text};

@@ -1,6 +1,6 @@
 //! Decides which values come back, by where the text is going.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -38,11 +38,15 @@ pub enum Destination {
 #[derive(Clone, Default)]
 pub struct Secrets(pub(super) Arc<HashMap<String, Zeroizing<Vec<u8>>>>);
 
+/// Placeholders, as Cordon writes them.
+pub type Names = Arc<HashSet<String>>;
+
 /// Restores for one session. It is cheap to clone, and borrows nothing.
 #[derive(Clone)]
 pub struct Restoration {
     redaction: Redaction,
     secrets: Secrets,
+    only: Option<Names>,
 }
 
 /// Restores a stream. Under 200 bytes are held back, and the output does not depend on how the input is cut.
@@ -54,12 +58,17 @@ pub struct Restorer {
 
 impl Restoration {
     pub(super) fn new(redaction: Redaction) -> Self {
-        Self { redaction, secrets: Secrets::default() }
+        Self { redaction, secrets: Secrets::default(), only: None }
     }
 
     /// Also restores these secrets, in text for the user and in file writes.
     pub fn with_secrets(self, secrets: Secrets) -> Self {
         Self { secrets, ..self }
+    }
+
+    /// Of the vault's personal data, restores only what is behind `names`: for a vault that conversations share.
+    pub fn only(self, names: Names) -> Self {
+        Self { only: Some(names), ..self }
     }
 
     /// A stream never refuses: for a file write, use [`Self::arguments`] or check [`Counts::left`].
@@ -191,7 +200,10 @@ impl Restoration {
         if refresh {
             book.refresh()?;
         }
-        Ok(book.vault.as_ref().and_then(|vault| vault.meaning(unbracketed(&placeholder.to_string())).cloned()))
+        let name = placeholder.to_string();
+        let is_open = self.only.as_ref().is_none_or(|only| only.contains(&name)) || name.contains(literals::LABEL);
+        let meaning = book.vault.as_ref().and_then(|vault| vault.meaning(unbracketed(&name)));
+        Ok(meaning.filter(|meaning| is_open || !matches!(meaning, Meaning::Value(_))).cloned())
     }
 }
 
