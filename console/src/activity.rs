@@ -71,9 +71,11 @@ pub fn period(query: &Query) -> Filter {
 
 pub fn table(log: &Log, query: &Query) -> io::Result<Value> {
     let limit = field(query, "limit").parse().unwrap_or(MAX_ROWS).min(MAX_ROWS);
-    let (search, event, category) = (field(query, "search").to_lowercase(), field(query, "event"), field(query, "category"));
+    let (search, event, category) =
+        (field(query, "search").to_lowercase(), field(query, "event"), field(query, "category"));
     let mentions = |record: &Record| {
-        let Record { session_id, rule_id, placeholder, mask, category, tool, command, host, provider, model, .. } = record;
+        let Record { session_id, rule_id, placeholder, mask, category, tool, command, host, provider, model, .. } =
+            record;
         let texts = [session_id, rule_id, placeholder, mask, category, tool, command, host, provider, model];
         texts.into_iter().flatten().any(|text| text.to_lowercase().contains(&search))
     };

@@ -10,7 +10,7 @@ use cordon_policy::config::{Layer, Layers, Mode, parse_yaml};
 use cordon_scanner::Category;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yaml_edit::{Mapping, ScalarValue, Sequence, YamlFile};
+use yaml_edit::{Document, Mapping, Sequence, YamlFile};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -70,7 +70,12 @@ pub fn term(value: &Value) -> String {
 }
 
 fn edited(file: &Path, original: &str, change: &Change) -> io::Result<String> {
-    let unsure = || io::Error::other(format!("{} is laid out in a way that the console cannot change safely; edit it by hand", file.display()));
+    let unsure = || {
+        io::Error::other(format!(
+            "{} is laid out in a way that the console cannot change safely; edit it by hand",
+            file.display()
+        ))
+    };
     let mut expected = parse(file, original)?;
     let mark = if original.starts_with('\u{feff}') { "\u{feff}" } else { "" };
     let mut text = original[mark.len()..].replace("\r\n", "\n");
@@ -118,7 +123,9 @@ fn apply(root: &Mapping, meaning: &mut Value, change: &Change) {
             if root.get_sequence("dictionary").is_none() {
                 root.set("dictionary", Sequence::new_pending_block());
             }
-            root.get_sequence("dictionary").inspect(|list| list.push(ScalarValue::double_quoted(new)));
+            // The library's own quoting would write Chinese as escapes.
+            let quoted = json!(new).to_string().parse().ok().and_then(|term: Document| term.as_scalar());
+            root.get_sequence("dictionary").zip(quoted).inspect(|(list, term)| list.push(term));
             terms.push(json!(new));
             meaning["dictionary"] = terms.into();
         }
@@ -171,12 +178,21 @@ mod tests {
                     Err(error) => faults.push(format!("{text:?} {change:?}: {error}")),
                 }
             }
-            let comments = layout.lines().filter_map(|line| line.find('#').map(|start| &line[start..]));
-            faults.extend(comments.filter(|comment| !text.contains(comment)).map(|lost| format!("{text:?} lost {lost}")));
+            assert!(text.contains("\\\\ 客户"), "{text}");
+            // A term that is removed takes the comment beside it along.
+            let comments = layout
+                .lines()
+                .filter(|line| !line.contains("- Zenith"))
+                .filter_map(|line| line.find('#').map(|start| &line[start..]));
+            faults
+                .extend(comments.filter(|comment| !text.contains(comment)).map(|lost| format!("{text:?} lost {lost}")));
             assert_eq!(text.contains("\r\n"), layout.contains("\r\n"));
             let meaning = parse(Path::new("config.yaml"), &text).unwrap();
             let terms = meaning["dictionary"].as_array().cloned().unwrap_or_default();
-            if meaning["mode"] != "monitor" || meaning["categories"]["email"] != false || !terms.ends_with(&[json!(awkward), json!("007")]) {
+            if meaning["mode"] != "monitor"
+                || meaning["categories"]["email"] != false
+                || !terms.ends_with(&[json!(awkward), json!("007")])
+            {
                 faults.push(format!("{text:?} means {meaning}"));
             }
         }

@@ -7,10 +7,10 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex};
 
 use cordon_audit::Log;
-use cordon_store::State;
 use cordon_gateway::listen::{self, Body, whole};
 use cordon_gateway::{is_loopback, random_token, same};
 use cordon_guard::record::Recorder;
+use cordon_store::State;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use hyper::header::{self, HeaderMap, HeaderValue};
@@ -94,13 +94,7 @@ impl Server {
         answer.unwrap_or_else(|error| respond(StatusCode::BAD_REQUEST, TEXT, whole(error.to_string())))
     }
 
-    fn answer(
-        &self,
-        method: &str,
-        path: &str,
-        query: &Query,
-        body: &[u8],
-    ) -> io::Result<Response<Body>> {
+    fn answer(&self, method: &str, path: &str, query: &Query, body: &[u8]) -> io::Result<Response<Body>> {
         let state = State::locate()?;
         let log = Log::of(&state);
         let json = match (method, path) {
@@ -115,7 +109,9 @@ impl Server {
                 return Ok(response);
             }
             ("POST", "api/verify") => activity::verify(&state)?,
-            ("POST", "api/preview") => preview::preview(self.console.context()?, &serde_json::from_slice::<Sample>(body)?.text)?,
+            ("POST", "api/preview") => {
+                preview::preview(self.console.context()?, &serde_json::from_slice::<Sample>(body)?.text)?
+            }
             ("POST", "api/settings") => self.save(&serde_json::from_slice(body)?)?,
             _ => {
                 return Ok(match FILES.into_iter().find(|(name, ..)| (method, *name) == ("GET", path)) {
