@@ -54,7 +54,8 @@ impl Seen {
             }
             records.push(record);
         }
-        records.extend(repeat);
+        let end = records.iter().rposition(|record| record.event == Event::Finding).map_or(0, |last| last + 1);
+        records.splice(end..end, repeat);
         Ok(Self { file, length: entries.len() * ENTRY_BYTES, added })
     }
 

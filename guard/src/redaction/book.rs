@@ -10,7 +10,7 @@ use cordon_scanner::known::KnownValue;
 use cordon_scanner::{Category, Finding, Level, Scanner};
 use cordon_store::State;
 use cordon_store::keys::{Key, KeyedHash};
-use cordon_store::vault::{Meaning, Vault};
+use cordon_store::vault::{self, Meaning, Vault};
 
 use super::scanners::Scanners;
 use super::{Error, Source, Tally, literals};
@@ -59,6 +59,7 @@ impl Book {
     }
 
     pub fn scanner(&mut self, context: &Context, source: Source) -> Result<Arc<Scanner>, Error> {
+        vault::sweep_if_due(&self.state);
         self.refresh()?;
         self.scanners.get(context, self.vault.as_ref(), source)
     }

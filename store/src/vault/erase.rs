@@ -6,10 +6,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::ledger::Ledger;
-use super::{EXTENSION, FOLDER, format};
+use super::{EXTENSION, FOLDER, age, format};
 use crate::State;
 use crate::keys::unwritable;
 use crate::state::file_name;
+
+/// An empty file, as old as the last sweep.
+pub(super) const SWEPT: &str = "vaults.swept";
+const SWEEP_PERIOD: Duration = Duration::from_secs(3600);
 
 /// Erases a session's vault, with any that was set aside. Returns whether there was one.
 pub fn forget(state: &State, session: &str) -> io::Result<bool> {
@@ -21,12 +25,19 @@ pub fn forget_all(state: &State) -> io::Result<usize> {
     files(state)?.iter().map(|path| erase(state, session_name(path))).sum()
 }
 
-/// Erases the vaults that have expired. One that was set aside stays.
-pub fn sweep(state: &State) -> io::Result<()> {
-    for path in files(state)?.iter().filter(|path| path.extension().is_some_and(|end| end == EXTENSION)) {
-        expire(state, path, None)?;
+/// Erases the expired vaults if that was last done over an hour ago. Otherwise it costs one `stat`.
+pub fn sweep_if_due(state: &State) {
+    if fs::metadata(state.path(SWEPT)).is_ok_and(|meta| age(&meta) > SWEEP_PERIOD) {
+        // Others' vaults must not stop the caller's work.
+        let _ = sweep(state);
     }
-    Ok(())
+}
+
+/// Erases the vaults that have expired. One that was set aside stays.
+pub(super) fn sweep(state: &State) -> io::Result<()> {
+    state.write_cache(SWEPT, b"")?;
+    let vaults = files(state)?.into_iter().filter(|path| path.extension().is_some_and(|end| end == EXTENSION));
+    vaults.map(|path| expire(state, &path, None)).fold(Ok(()), Result::and)
 }
 
 /// Erases the vault at `path` if it has gone unused for `lifetime`, or without one for the lifetime in its header.

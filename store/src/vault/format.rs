@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 use crate::keys::Sealer;
 
 const MAGIC: &[u8; 15] = b"cordon-vault-1\n";
-pub const HEADER_BYTES: usize = MAGIC.len() + 8;
+pub const HEADER_BYTES: usize = MAGIC.len() + 16;
 
 /// What a session knows about one placeholder name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,14 +29,16 @@ pub enum Entry<'a> {
     Floor(u64),
 }
 
-/// The lifetime is in the clear, so that an expired vault can be removed without its key.
+/// The lifetime is in the clear, so that an expired vault can be removed without its key. Its complement follows, so
+/// that damage cannot pass for expiry.
 pub fn header(lifetime: Duration) -> Vec<u8> {
-    [&MAGIC[..], &lifetime.as_secs().to_le_bytes()].concat()
+    [&MAGIC[..], &lifetime.as_secs().to_le_bytes(), &(!lifetime.as_secs()).to_le_bytes()].concat()
 }
 
 pub fn lifetime(header: &[u8]) -> Option<Duration> {
-    let seconds = header.strip_prefix(MAGIC)?.first_chunk()?;
-    Some(Duration::from_secs(u64::from_le_bytes(*seconds)))
+    let ([seconds, complement], _) = header.strip_prefix(MAGIC)?.as_chunks() else { return None };
+    let seconds = u64::from_le_bytes(*seconds);
+    (seconds == !u64::from_le_bytes(*complement)).then(|| Duration::from_secs(seconds))
 }
 
 pub fn encode(entry: &Entry<'_>, out: &mut Vec<u8>) {

@@ -19,7 +19,8 @@ use std::time::{Duration, SystemTime};
 
 use zeroize::Zeroizing;
 
-pub use self::erase::{forget, forget_all, sweep};
+use self::erase::sweep;
+pub use self::erase::{forget, forget_all, sweep_if_due};
 pub use self::format::Meaning;
 use self::format::{Entry, Frame};
 use self::ledger::Ledger;
