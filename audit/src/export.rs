@@ -56,6 +56,10 @@ impl Log {
 fn row(record: Record, zone: &TimeZone) -> [Option<String>; 21] {
     const PRINTER: DateTimePrinter = DateTimePrinter::new().precision(Some(3));
     let (time, address) = (record.time(), record.address());
+    let traffic = record
+        .sent
+        .or(record.received)
+        .map(|_| format!("{} bytes sent, {} received", record.sent.unwrap_or(0), record.received.unwrap_or(0)));
     let exit = record.status.map(|status| format!("exit {status}"));
     [
         Some(record.seq.to_string()),
@@ -66,14 +70,14 @@ fn row(record: Record, zone: &TimeZone) -> [Option<String>; 21] {
         record.provider.or(address),
         record.model,
         record.purpose,
-        record.direction,
+        record.direction.or(record.via),
         record.action.or_else(|| Some(record.event.name().to_owned())),
         record.category,
         record.rule_id,
         record.placeholder,
         record.mask,
         record.value_fp.or(record.args_fp),
-        record.value_shape.or(record.tool.map(|tool| tool + " call")),
+        record.value_shape.or(record.tool.map(|tool| tool + " call")).or(traffic),
         record.validation,
         (record.count > 0).then(|| record.count.to_string()),
         record.outcome.map(|outcome| outcome.name().to_owned()).or(exit),

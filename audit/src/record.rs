@@ -119,6 +119,10 @@ record! {
     duration_ms: u64,
     host: String,
     port: u16,
+    /// How a connection was made, and how many bytes went each way.
+    via: String,
+    sent: u64,
+    received: u64,
     provider: String,
     model: String,
     /// `input`, `output` or `request`.

@@ -83,7 +83,7 @@ impl Summary {
                 self.findings.add((outcome, text(record.category), rule), record.count);
             }
             Event::Repeat => self.earlier_findings = self.earlier_findings.saturating_add(record.count),
-            Event::Connection => self.connections.add((outcome, text(address)), 1),
+            Event::Connection => self.connections.add((outcome, text(address)), record.count.max(1)),
             Event::Request => self.requests.add((outcome, text(record.provider), text(record.model)), 1),
             Event::Control => self.controls.add(text(record.action), 1),
             _ => {}

@@ -66,6 +66,24 @@ pub struct Request<'a> {
     pub tally: &'a Tally,
 }
 
+/// A connection or look-up that a sandbox asked for.
+#[derive(Clone, Copy)]
+pub struct Connection<'a> {
+    pub host: &'a str,
+    pub port: Option<u16>,
+    /// `Observed` if only `network.monitor` let it through, `Replaced` if it left with placeholders in it, `Failed` if
+    /// an allowed host could not be reached.
+    pub outcome: Outcome,
+    /// Such as `lookup`, `connect` or `direct`.
+    pub via: &'static str,
+    /// The rule that allowed it, or the cause of its refusal.
+    pub reason: Option<&'a str>,
+    pub sent: u64,
+    pub received: u64,
+    /// Refusals before this one that came too fast to get a record.
+    pub skipped: u64,
+}
+
 /// Which way scanned text was going.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -137,16 +155,27 @@ impl Recorder {
         self.record(|_, base| Ok(self.sightings(tally, direction, &base)))
     }
 
-    /// `Observed` is for a host that only `network.monitor` let through, and `Failed` for an allowed one that could not
-    /// be reached. A port of 0 is a look-up.
-    pub fn connection(&self, host: &str, port: u16, outcome: Outcome) -> io::Result<()> {
+    pub fn connection(&self, connection: &Connection) -> io::Result<()> {
+        let Connection { host, port, outcome, via, reason, sent, received, skipped } = *connection;
         self.record(|log, base| {
-            let (args_fp, port) = (Some(log.fingerprints.hex(host)), Some(port).filter(|port| *port != 0));
             let is_opaque = |label: &str| label.len() >= LONG_LABEL && label.contains(|c: char| c.is_ascii_digit());
             let name = self.name(host)?;
             let labels = name.split('.').map(|label| if is_opaque(label) { "[hidden]" } else { label });
-            let host = Some(labels.collect::<Vec<_>>().join("."));
-            Ok(vec![Record { event: Event::Connection, outcome: Some(outcome), host, port, args_fp, ..base }])
+            let [sent, received, occurrences] =
+                [sent, received, skipped].map(|count| Some(count).filter(|count| *count > 0));
+            Ok(vec![Record {
+                event: Event::Connection,
+                outcome: Some(outcome),
+                args_fp: Some(log.fingerprints.hex(host)),
+                host: Some(labels.collect::<Vec<_>>().join(".")),
+                port,
+                via: Some(via.to_owned()),
+                rule_id: reason.map(clipped),
+                sent,
+                received,
+                occurrences: occurrences.map(|skipped| skipped + 1),
+                ..base
+            }])
         })
     }
 

@@ -125,8 +125,8 @@ impl Redaction {
         Restoration::new(self.clone())
     }
 
-    /// `text` for the audit log, with `[hidden]` for each finding, whatever the stance and the allowlist's fingerprints.
-    pub(crate) fn blank(&self, text: &[u8], is_typed: bool) -> Result<String, Error> {
+    /// `text` for a log or a message, with `[hidden]` for each finding, whatever the stance and the allowlist's fingerprints.
+    pub fn blank(&self, text: &[u8], is_typed: bool) -> Result<String, Error> {
         let scanner = self.scanner(if is_typed { Source::User } else { Source::Relayed })?;
         let (mut blanked, mut done) = (Vec::new(), 0);
         for Finding { span, .. } in scanner.find(text) {

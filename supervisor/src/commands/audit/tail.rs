@@ -67,6 +67,8 @@ fn describe(record: &Record, zone: &TimeZone) -> String {
         record.placeholder.clone().or(record.value_shape.clone()),
         record.mask.clone(),
         count.filter(|count| *count > 1 || record.event == Event::Repeat).map(|count| format!("×{count}")),
+        number(record.sent, "B sent"),
+        number(record.received, "B received"),
         number(record.restored, "restored"),
         number(record.left, "left"),
         record.first_kept.map(|first| format!("of the records before {first}")),
