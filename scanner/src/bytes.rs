@@ -44,6 +44,10 @@ pub(crate) static ALNUM: Set = LETTER.with(b"0123456789");
 pub(crate) static WORD: Set = ALNUM.with(b"_");
 pub(crate) static URL_SAFE: Set = ALNUM.with(b"_-");
 pub(crate) static BASE64: Set = ALNUM.with(b"+/");
+pub(crate) static PADDING: Set = Set::of(b"=");
+/// What vendors' tokens are made of, padding aside.
+pub(crate) static RUN: Set = ALNUM.with(b"_-+/.~");
+pub(crate) static TOKEN: Set = RUN.with(b"=");
 pub(crate) static BLANK: Set = Set::of(b" \t");
 
 /// The byte at `at`, or a line feed outside the text.
@@ -54,6 +58,33 @@ pub(crate) fn at(text: &[u8], at: usize) -> u8 {
 /// The byte before `position`, or a line feed at the start of the text.
 pub(crate) fn before(text: &[u8], position: usize) -> u8 {
     at(text, position.wrapping_sub(1))
+}
+
+/// Skips the rest of an escape such as `\n`, `\u0022` or `%3D`, if `position` is just inside one.
+pub(crate) fn after_escape(text: &[u8], position: usize) -> usize {
+    let is_hexadecimal = |from: usize, count: usize| HEX.end(text, from, count) == from + count;
+    match (before(text, position), at(text, position)) {
+        (b'\\', b'n' | b'r' | b't') => position + 1,
+        (b'\\', b'u') if is_hexadecimal(position + 1, 4) => position + 5,
+        (b'\\', b'x') if is_hexadecimal(position + 1, 2) => position + 3,
+        (b'%', b'0'..=b'7') if is_hexadecimal(position, 2) => position + 2,
+        _ => position,
+    }
+}
+
+/// Whether no letter or digit comes before `position`, other than the end of an escape.
+pub(crate) fn starts_word(text: &[u8], position: usize) -> bool {
+    !ALNUM.has(before(text, position))
+        || (position.saturating_sub(5)..position).any(|escape| after_escape(text, escape) == position)
+}
+
+/// Where the string that starts at `from` ends: at `quote`, or else with its line or after `most` bytes.
+pub(crate) fn closing_quote(text: &[u8], from: usize, quote: u8, most: usize) -> usize {
+    let (mut end, limit) = (from, text.len().min(from.saturating_add(most)));
+    while end < limit && ![quote, b'\n', b'\r'].contains(&text[end]) {
+        end += if text[end] == b'\\' && [quote, b'\\'].contains(&at(text, end + 1)) { 2 } else { 1 };
+    }
+    end.min(limit)
 }
 
 pub(crate) fn line_start(text: &[u8], at: usize, most: usize) -> usize {

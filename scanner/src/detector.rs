@@ -14,12 +14,6 @@ pub trait Detector: Send + Sync {
     /// Reports the findings whose anchor is in `anchors`.
     fn find(&self, _text: &[u8], _anchors: Range<usize>, _found: &mut Vec<Finding>) {}
 
-    /// Reports a finding at a place that the engine's own pass picked out, which spares the detector a pass.
-    ///
-    /// `at` follows no ASCII letter or digit, and begins one of: 13 digits; 4 digits and 11 more digits, spaces or
-    /// dashes; 2 letters, 2 digits and 11 letters, digits or spaces. Or it is any full-width digit.
-    fn at_number(&self, _text: &[u8], _at: usize, _found: &mut Vec<Finding>) {}
-
     /// Where the earliest span starts that more text could still make, change or unmake, as in `4111 1111 `.
     ///
     /// The engine always holds the bytes after the last white space, so only findings with spaces need this. The

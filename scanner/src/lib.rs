@@ -30,6 +30,9 @@ mod search;
 mod secrets;
 mod settings;
 mod stream;
+#[cfg(test)]
+mod testing;
+mod wrapped;
 
 pub use detector::Detector;
 pub use finding::{Category, Finding, Validation};

@@ -1,6 +1,7 @@
 //! Runs every detector over a window.
 
 use std::convert::Infallible;
+use std::sync::OnceLock;
 
 use crate::search::Search;
 use crate::stream::{Piece, Stream};
@@ -9,13 +10,13 @@ use crate::{Category, Finding, Settings, Validation, known, personal, placeholde
 /// An immutable set of detectors. Building one costs next to nothing: tables are constant, or made on first use.
 pub struct Scanner {
     settings: Settings,
-    known: known::Matcher,
+    known: OnceLock<known::Matcher>,
 }
 
 impl Scanner {
     pub fn new(mut settings: Settings) -> Self {
         settings.detectors.extend(personal::detector(&settings));
-        Self { settings, known: known::Matcher::default() }
+        Self { settings, known: OnceLock::new() }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -46,7 +47,7 @@ impl Scanner {
         let Settings { patterns, detectors, allowlist, categories, .. } = &self.settings;
         let end = secrets::search(search, start..end, &self.settings);
         search.cursor.next = end;
-        self.known.find(&self.settings, text, start..end, search.found);
+        self.known.get_or_init(|| known::Matcher::new(&self.settings)).find(text, start..end, search.found);
         search.cursor.patterns.resize(patterns.len(), start);
         for (pattern, next) in patterns.iter().zip(&mut search.cursor.patterns) {
             *next = pattern.find(text, *next..end, search.found);

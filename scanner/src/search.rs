@@ -22,15 +22,18 @@ pub(crate) struct Cursor {
     pub next: usize,
     /// The end of the last token found. Skipping the anchors inside it keeps the time linear.
     pub token_end: usize,
-    /// The same for values found by their context.
+    /// The same for names that were tried, and the values found by them.
     pub value_end: usize,
+    /// The same for base64 that was decoded.
+    pub blob_end: usize,
     /// Where the next match of each custom pattern may start.
     pub patterns: Vec<usize>,
 }
 
 impl Cursor {
     pub fn shift(&mut self, dropped: usize) {
-        for position in [&mut self.next, &mut self.token_end, &mut self.value_end].into_iter().chain(&mut self.patterns) {
+        let ends = [&mut self.next, &mut self.token_end, &mut self.value_end, &mut self.blob_end];
+        for position in ends.into_iter().chain(&mut self.patterns) {
             *position = position.saturating_sub(dropped);
         }
     }
@@ -47,11 +50,28 @@ pub(crate) struct Search<'a> {
     pub undecided: Option<usize>,
     /// The same for a vendor's token or a private key, which even a terminal holds back.
     pub open_token: Option<usize>,
+    /// How many layers of base64 were taken off the text.
+    pub depth: u8,
+}
+
+/// How far a pass had come before an anchor was tried.
+pub(crate) struct Mark {
+    findings: usize,
+    ends: [usize; 3],
 }
 
 impl<'a> Search<'a> {
     pub fn new(text: &'a [u8], ending: Ending, cursor: &'a mut Cursor, found: &'a mut Vec<Finding>) -> Self {
-        Self { text, seams: &[], ending, cursor, found, undecided: None, open_token: None }
+        Self { text, seams: &[], ending, cursor, found, undecided: None, open_token: None, depth: 0 }
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { findings: self.found.len(), ends: [self.cursor.token_end, self.cursor.value_end, self.cursor.blob_end] }
+    }
+
+    pub fn undo(&mut self, mark: Mark) {
+        self.found.truncate(mark.findings);
+        [self.cursor.token_end, self.cursor.value_end, self.cursor.blob_end] = mark.ends;
     }
 
     pub fn secret(&mut self, rule: &'static str, span: Range<usize>, validation: Validation) {

@@ -1,11 +1,19 @@
 //! Known values: the secrets in variables and files, which are then found exactly, whatever their shape.
 
-use std::ops::Range;
+mod encodings;
+mod files;
+mod matcher;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 
-use crate::finding::rule_id;
-use crate::{Category, Finding, Settings, Validation, bytes};
+use crate::bytes::{self, BASE64, DIGIT, TOKEN};
+use crate::secrets::name::Strength;
+use crate::secrets::{encoded, lexicon, randomness, value};
+use crate::{Category, Finding, Scanner, Settings};
+pub use files::{from_file, holds_credential, without_credentials};
+pub(crate) use matcher::Matcher;
 
 /// A secret, and the name of the variable or setting that held it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -21,46 +29,97 @@ impl std::fmt::Debug for KnownValue {
 }
 
 /// Whether an environment variable should be kept from a sandbox.
-pub fn is_secret_variable(name: &str, _value: &str) -> bool {
-    ["TOKEN", "PASSWORD", "_KEY", "SECRET"].iter().any(|word| bytes::ends(name.as_bytes(), word))
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    is_secret_setting(name, value.as_bytes()) || !secrets_in(value.as_bytes()).is_empty()
 }
 
 /// The secrets in a variable that are distinctive enough to look for.
 pub fn from_variable(name: &str, value: &str) -> Vec<KnownValue> {
-    let counts = is_secret_variable(name, value) && value.len() >= 10;
-    counts.then(|| KnownValue { name: name.into(), value: value.into() }).into_iter().collect()
+    let mut known = Vec::new();
+    gather_setting(name, value.as_bytes(), &mut known);
+    gather_findings(Some(name), value.as_bytes(), &mut known);
+    known
 }
 
-/// The secrets in a credential file that are distinctive enough to look for.
-pub fn from_file(_file_name: &str, content: &[u8]) -> Vec<KnownValue> {
-    let text = String::from_utf8_lossy(content);
-    let pairs = text.lines().filter_map(|line| line.split_once('='));
-    pairs.flat_map(|(name, value)| from_variable(name.trim(), value.trim())).collect()
+/// Whether the setting as a whole is a secret, however weak.
+fn is_secret_setting(name: &str, value: &[u8]) -> bool {
+    let is_switch = || value.len() <= 2 || lexicon::is_among(value, "true false yes off none null auto");
+    let is_generated = || TOKEN.all(value) && randomness::is_random(value);
+    let counts = match Strength::of(name.as_bytes()) {
+        _ if name == "PWD" => false,
+        Strength::Harmless => false,
+        Strength::Unknown => value.len() >= 24 && is_generated() && randomness::has_both_cases(value),
+        Strength::Faint => value.len() >= 12 && is_generated(),
+        Strength::Key if bytes::ends(name.as_bytes(), "key") => value.len() >= 8,
+        Strength::Key => value.len() >= 6 && is_mixed(value) || is_generated(),
+        Strength::Secret => !is_switch(),
+        Strength::Password => return !is_switch(),
+    };
+    counts && !value::is_location(value)
 }
 
-/// Whether a file such as `*.pem`, `*.key` or `.npmrc` holds a credential.
-pub fn holds_credential(content: &[u8]) -> bool {
-    bytes::mentions(content, "private key-----") || !from_file("", content).is_empty()
+fn secrets_in(text: &[u8]) -> Vec<Finding> {
+    if text.len() < 12 {
+        return Vec::new();
+    }
+    let others = [Category::IdCard, Category::BankCard, Category::Iban].map(|category| (category, false));
+    Scanner::new(Settings { categories: others.into(), ..Settings::default() }).find(text)
 }
 
-/// A package manager's or git's configuration, less its credentials.
-pub fn without_credentials(content: &[u8]) -> Vec<u8> {
-    content.split_inclusive(|&byte| byte == b'\n').filter(|line| !holds_credential(line)).flatten().copied().collect()
+fn gather_setting(name: &str, value: &[u8], known: &mut Vec<KnownValue>) {
+    if is_secret_setting(name, value) {
+        gather(name, value, known);
+    }
 }
 
-#[derive(Default)]
-pub(crate) struct Matcher {}
-
-impl Matcher {
-    pub fn find(&self, settings: &Settings, text: &[u8], ends: Range<usize>, found: &mut Vec<Finding>) {
-        let secrets = settings.known.iter().map(|known| (Category::Secret, known.name.as_str(), &known.value));
-        let remembered = settings.remembered.iter().map(|(category, value)| (*category, "remembered", value));
-        for (category, name, value) in secrets.chain(remembered) {
-            let from = (ends.start + 1).saturating_sub(value.len()).min(ends.end);
-            for start in memchr::memmem::find_iter(&text[from..ends.end], value) {
-                let span = from + start..from + start + value.len();
-                found.push(Finding { category, rule: rule_id(name), span, validation: Validation::Exact });
-            }
+fn gather_findings(name: Option<&str>, text: &[u8], known: &mut Vec<KnownValue>) {
+    for finding in secrets_in(text) {
+        let (name, value) = (name.unwrap_or(&finding.rule), &text[finding.span]);
+        gather(name, value, known);
+        if finding.rule == "url_password" {
+            gather(name, &percent_encoding::percent_decode(value).collect::<Vec<_>>(), known);
         }
     }
+}
+
+/// Adds a secret, if it is distinctive. One of several lines is known by each, since tools print parts of it.
+fn gather(name: &str, secret: &[u8], known: &mut Vec<KnownValue>) {
+    let secret = secret.trim_ascii();
+    let mut add = |value: &[u8]| {
+        if let Ok(value) = str::from_utf8(value)
+            && is_distinctive(value.as_bytes())
+            && !known.iter().rev().take(256).any(|other| other.value == value)
+        {
+            known.push(KnownValue { name: name.into(), value: value.into() });
+        }
+    };
+    if !secret.contains(&b'\n') && !secret.starts_with(b"-----") {
+        add(secret);
+        return encoded::basic_password(secret).iter().for_each(|password| add(password));
+    }
+    let lines = secret.split(|&byte| !BASE64.has(byte) && byte != b'=' && byte != b'\\');
+    for line in lines.flat_map(|line| line.split(|&byte| byte == b'\\').enumerate()) {
+        // After a backslash comes the `n` of an escaped line end.
+        let line = line.1.get(line.0.min(1)..).unwrap_or_default();
+        if line.len() >= 40 || line.len() >= 8 && randomness::is_random(line) {
+            add(line);
+        }
+    }
+}
+
+fn is_mixed(value: &[u8]) -> bool {
+    let is_special = |byte: &u8| !byte.is_ascii_alphabetic() && !b"-_. ".contains(byte);
+    value.iter().any(u8::is_ascii_alphabetic) && value.iter().any(is_special)
+}
+
+/// Whether hiding `value` everywhere leaves ordinary output alone.
+fn is_distinctive(value: &[u8]) -> bool {
+    const EVERYDAY: &str = "postgres postgresql development production python password administrator elasticsearch";
+    let stands_out = match value.len() {
+        0..6 => false,
+        6..12 if DIGIT.all(value) => value.len() >= 10,
+        6..12 => is_mixed(value) || randomness::is_random(value),
+        _ => true,
+    };
+    stands_out && !lexicon::is_among(value, EVERYDAY) && !value::is_reference(value) && !value::is_masked(value)
 }

@@ -8,7 +8,7 @@ mod colours;
 mod overlap;
 
 use crate::search::{Cursor, Ending, Search};
-use crate::{Finding, Pause, Scanner, bytes};
+use crate::{Finding, Pause, Scanner, bytes, wrapped};
 use colours::Colours;
 
 /// How far from its anchor a detector may look without saying that it needs more text.
@@ -19,7 +19,11 @@ const STEP: usize = 64 * 1024;
 pub(crate) enum Piece<'a> {
     Text(&'a [u8]),
     /// The span counts from the start of the stream. Colour codes from inside the value follow as text.
-    Finding { finding: Finding, value: &'a [u8], next: Option<u8> },
+    Finding {
+        finding: Finding,
+        value: &'a [u8],
+        next: Option<u8>,
+    },
 }
 
 #[derive(Default)]
@@ -34,6 +38,8 @@ pub(crate) struct Stream {
     passed: usize,
     /// The same as an offset in the stream.
     offset: usize,
+    /// How much input has come since the last search.
+    unsearched: usize,
 }
 
 impl Stream {
@@ -45,7 +51,8 @@ impl Stream {
     ) -> Result<(), E> {
         for step in input.chunks(STEP) {
             self.colours.strip(step, &mut self.text);
-            if self.text.len() - self.cursor.next >= 2 * REACH {
+            self.unsearched += step.len();
+            if self.unsearched >= 2 * REACH {
                 self.settle(scanner);
                 self.release(self.cursor.next.saturating_sub(REACH), Vec::new(), sink)?;
             }
@@ -87,6 +94,7 @@ impl Stream {
     }
 
     fn settle(&mut self, scanner: &Scanner) {
+        self.unsearched = 0;
         self.search(scanner, Ending::Wait, bytes::line_start(&self.text, self.text.len(), REACH));
     }
 
@@ -177,19 +185,10 @@ impl Stream {
 /// Where the token at the end of `text` starts, at `floor` at the earliest. No known value has a say in this.
 fn unfinished_token(text: &[u8], floor: usize) -> usize {
     let is_separator = |byte: &u8| byte.is_ascii_whitespace() || *byte == 0;
-    let mut start = text[floor..].iter().rposition(is_separator).map_or(floor, |index| floor + index + 1);
+    let start = text[floor..].iter().rposition(is_separator).map_or(floor, |index| floor + index + 1);
     // A JSON-RPC message has no line end, and its writer waits for an answer.
     if text.ends_with(b"}") && text[bytes::line_start(text, text.len(), REACH)..].starts_with(b"{\"jsonrpc\"") {
         return text.len();
     }
-    // Wrapped base64 is one token.
-    while start < text.len() && bytes::BASE64.has(text[start]) && bytes::before(text, start) == b'\n' && start > floor {
-        let end = start - 1 - usize::from(bytes::before(text, start - 1) == b'\r');
-        let line = bytes::BASE64.start(text, end, 80);
-        if !matches!(end - line, 60 | 64 | 76) {
-            break;
-        }
-        start = line.max(floor);
-    }
-    start
+    wrapped::unfinished(text, start, floor)
 }

@@ -1,0 +1,178 @@
+//! Finds many exact values in one pass, with an index that takes microseconds to build.
+//!
+//! Every occurrence of a needle covers one of the positions at a fixed stride, so only the four bytes at those are
+//! looked up. The index holds four bytes of each needle for each phase of the stride.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::encodings::{self, Edges};
+use crate::bytes::{self, ALNUM, BASE64, DIGIT};
+use crate::finding::rule_id;
+use crate::{Category, Finding, Settings, Validation, wrapped};
+
+/// A longer value is found in pieces, which keeps each of its spellings within a detector's reach.
+const LONGEST: usize = 1024;
+const NONE: u32 = u32::MAX;
+
+struct Needle {
+    /// Its place in [`Matcher::spellings`].
+    bytes: Range<usize>,
+    source: usize,
+    edges: Edges,
+}
+
+struct Entry {
+    gram: u32,
+    offset: u32,
+    needle: u32,
+    next: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Matcher {
+    sources: Vec<(Category, Cow<'static, str>)>,
+    spellings: Vec<u8>,
+    needles: Vec<Needle>,
+    longest: usize,
+    stride: usize,
+    /// Keeps fewer than four bytes when a needle is shorter than that.
+    mask: u32,
+    /// One bit for each hash, set if an entry has it. Each word of bits has a chain of entries.
+    filter: Vec<u64>,
+    chains: Vec<u32>,
+    entries: Vec<Entry>,
+}
+
+impl Matcher {
+    pub fn new(settings: &Settings) -> Self {
+        let mut matcher = Self::default();
+        for known in settings.known.iter().filter(|known| known.value.len() >= 2) {
+            matcher.sources.push((Category::Secret, rule_id(&known.name)));
+            for piece in pieces(&known.value) {
+                encodings::escaped(piece).iter().for_each(|text| matcher.add(text.as_bytes(), Edges::default()));
+                encodings::encoded(piece.as_bytes(), |digits, edges| matcher.add(digits, edges));
+            }
+        }
+        // A short number would blank out statistics.
+        let stands_out = |value: &str| value.len() >= if DIGIT.all(value.as_bytes()) { 7 } else { 2 };
+        for (category, value) in settings.remembered.iter().filter(|(_, value)| stands_out(value)) {
+            matcher.sources.push((*category, "remembered".into()));
+            pieces(value).flat_map(encodings::escaped).for_each(|text| matcher.add(text.as_bytes(), Edges::default()));
+        }
+        matcher.index();
+        matcher
+    }
+
+    fn add(&mut self, spelling: &[u8], edges: Edges) {
+        let bytes = self.spellings.len()..self.spellings.len() + spelling.len();
+        self.spellings.extend_from_slice(spelling);
+        self.longest = self.longest.max(spelling.len());
+        self.needles.push(Needle { bytes, source: self.sources.len() - 1, edges });
+    }
+
+    fn index(&mut self) {
+        let Some(shortest) = self.needles.iter().map(|needle| needle.bytes.len()).min() else { return };
+        let width = shortest.min(4);
+        self.mask = u32::MAX >> (32 - 8 * width);
+        self.stride = (shortest - width + 1).min(8);
+        let words = (self.needles.len() * self.stride).next_power_of_two().max(256);
+        (self.filter, self.chains) = (vec![0; words], vec![NONE; words]);
+        self.entries.reserve(self.needles.len() * self.stride);
+        let mut loads = vec![0u16; words];
+        for (number, needle) in self.needles.iter().enumerate() {
+            let spelling = &self.spellings[needle.bytes.clone()];
+            for phase in 0..self.stride {
+                // Values often share a start or an end, so take the bytes with the shortest chain.
+                let offsets = (0..=spelling.len() - width - phase).rev().step_by(self.stride).take(4);
+                let grams = offsets.map(|offset| (offset, self.gram(spelling, offset)));
+                let Some((offset, gram)) = grams.min_by_key(|&(_, gram)| loads[self.slot(gram).0]) else { continue };
+                let (word, bit) = self.slot(gram);
+                loads[word] = loads[word].saturating_add(1);
+                self.filter[word] |= bit;
+                let next = std::mem::replace(&mut self.chains[word], self.entries.len() as u32);
+                self.entries.push(Entry { gram, offset: offset as u32, needle: number as u32, next });
+            }
+        }
+    }
+
+    #[inline]
+    fn gram(&self, text: &[u8], at: usize) -> u32 {
+        let padded = || std::array::from_fn(|index| bytes::at(text, at + index));
+        u32::from_le_bytes(text[at..].first_chunk().copied().unwrap_or_else(padded)) & self.mask
+    }
+
+    #[inline]
+    fn slot(&self, gram: u32) -> (usize, u64) {
+        let hash = u64::from(gram).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        ((hash >> 6) as usize & (self.filter.len() - 1), 1 << (hash & 63))
+    }
+
+    /// Reports the occurrences whose last byte is in `anchors`.
+    pub fn find(&self, text: &[u8], anchors: Range<usize>, found: &mut Vec<Finding>) {
+        if self.needles.is_empty() {
+            return;
+        }
+        let mut report = |needle: &Needle, span: Range<usize>| {
+            if anchors.contains(&(span.end - 1)) {
+                found.extend(self.finding(needle, text, span));
+            }
+        };
+        self.scan(&text[..anchors.end], anchors.start.saturating_sub(self.longest), &mut report);
+        let from = anchors.start.saturating_sub(self.longest * 2 + wrapped::WIDEST);
+        wrapped::blocks(&text[..anchors.end], from, |block| {
+            self.scan(&block.digits, 0, |needle, digits| {
+                let span = block.span(digits.clone());
+                if span.len() > digits.len() {
+                    report(needle, span);
+                }
+            });
+        });
+    }
+
+    fn scan(&self, text: &[u8], from: usize, mut report: impl FnMut(&Needle, Range<usize>)) {
+        let mut at = from;
+        while at < text.len() {
+            let gram = self.gram(text, at);
+            let (word, bit) = self.slot(gram);
+            if self.filter[word] & bit != 0 {
+                self.verify(text, at, gram, &mut report);
+            }
+            at += self.stride;
+        }
+    }
+
+    #[cold]
+    fn verify(&self, text: &[u8], at: usize, gram: u32, report: &mut impl FnMut(&Needle, Range<usize>)) {
+        let mut next = self.chains[self.slot(gram).0];
+        while let Some(entry) = self.entries.get(next as usize) {
+            next = entry.next;
+            let Some(start) = at.checked_sub(entry.offset as usize).filter(|_| entry.gram == gram) else { continue };
+            let needle = &self.needles[entry.needle as usize];
+            if text[start..].starts_with(&self.spellings[needle.bytes.clone()]) {
+                report(needle, start..start + needle.bytes.len());
+            }
+        }
+    }
+
+    fn finding(&self, needle: &Needle, text: &[u8], mut span: Range<usize>) -> Option<Finding> {
+        let (category, rule) = &self.sources[needle.source];
+        // `Ann` is not in `Annual`.
+        let continues_a_word = ALNUM.has(text[span.start]) && !bytes::starts_word(text, span.start);
+        if *category != Category::Secret
+            && (continues_a_word || ALNUM.has(text[span.end - 1]) && ALNUM.has(bytes::at(text, span.end)))
+        {
+            return None;
+        }
+        span.start -= usize::from(needle.edges.before && BASE64.has(bytes::before(text, span.start)));
+        span.end += usize::from(needle.edges.after && BASE64.has(bytes::at(text, span.end)));
+        Some(Finding { category: *category, rule: rule.clone(), span, validation: Validation::Exact })
+    }
+}
+
+/// Even pieces of at most about [`LONGEST`] bytes.
+fn pieces(value: &str) -> impl Iterator<Item = &str> {
+    let count = value.len().div_ceil(LONGEST);
+    let cut = move |index: usize| value.floor_char_boundary(value.len() * index / count);
+    (0..count).map(move |index| &value[cut(index)..cut(index + 1)])
+}

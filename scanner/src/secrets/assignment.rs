@@ -1,0 +1,252 @@
+//! Values that a name marks as secret, in configuration, code, flags, headers, SQL and markup.
+
+use std::ops::Range;
+
+use super::literal::{self, quote_length};
+use super::name::{NAME, Strength};
+use super::value::{self, Form};
+use super::{encoded, lexicon};
+use crate::Validation;
+use crate::bytes::{self, BLANK, LETTER, Set, URL_SAFE, WORD};
+use crate::search::Search;
+
+/// What ties a value to its name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tie {
+    /// `=` with no space around it.
+    Equals,
+    /// Any other assignment, or a colon.
+    Operator,
+    /// A call, a comparison or a default, where only a string in quotes counts.
+    Argument,
+    /// The `>` that ends a tag.
+    Element,
+    Space,
+}
+
+/// Tries the name that has a keyword at `at`.
+pub(super) fn at_keyword(search: &mut Search, at: usize) {
+    let text = search.text;
+    let end = URL_SAFE.end(text, at, 64);
+    search.cursor.value_end = end;
+    let Some((tie, value)) = tie(text, end) else { return };
+    let name = name_start(text, at)..end;
+    let mut strength = Strength::of(&text[name.clone()]);
+    if strength == Strength::Faint && bytes::before(text, name.start) == b' ' {
+        // `API key: …`
+        let phrase = Strength::of(&text[LETTER.start(text, name.start - 1, 16)..end]);
+        strength = if phrase == Strength::Key { strength } else { phrase };
+    }
+    if strength == Strength::Faint && tie == Tie::Equals && b"?&".contains(&bytes::before(text, name.start)) {
+        strength = Strength::Key;
+    }
+    if strength > Strength::Unknown {
+        read(search, name, strength, tie, value);
+    }
+}
+
+/// Tries the `value` at `at`, which may belong to a `name` or `key` before it, as in XML and Kubernetes.
+pub(super) fn at_value(search: &mut Search, at: usize) {
+    static BETWEEN: Set = BLANK.with(b"\r\n\"'\\,<>/");
+    let text = search.text;
+    let Some((tie @ (Tie::Equals | Tie::Operator | Tie::Element), value)) = tie(text, at + 5) else { return };
+    let word = LETTER.start(text, at, 12);
+    let mut end = BETWEEN.start(text, word, 64);
+    if text[..end].ends_with(b"</name") {
+        end -= 6;
+    }
+    let start = NAME.start(text, end, 64);
+    static LEAD: Set = BLANK.with(b"\"'\\=:>");
+    let label = &text[..LEAD.start(text, start, 8)];
+    if label.len() < start && ["name", "key", "type", "id"].iter().any(|word| bytes::ends(label, word)) {
+        let strength = Strength::of(&text[start..end]);
+        if strength > Strength::Unknown {
+            read(search, word..at + 5, strength, tie, value);
+        }
+    }
+}
+
+/// Tries the Chinese word for a password, key or token at `name`.
+pub(super) fn at_chinese(search: &mut Search, name: Range<usize>, strength: Strength) {
+    let text = search.text;
+    let mut end = name.end;
+    if ["是", "为"].iter().any(|verb| text[end..].starts_with(verb.as_bytes())) {
+        end += 3;
+    }
+    let (tie, value) = tie(text, end).unwrap_or((Tie::Space, end));
+    read(search, name, strength, tie, value);
+}
+
+fn name_start(text: &[u8], at: usize) -> usize {
+    let start = NAME.start(text, at, 64);
+    start + usize::from(start < at && bytes::before(text, start) == b'\\' && b"nrt".contains(&text[start]))
+}
+
+/// What follows the name that ends at `end`, and where its value would start.
+fn tie(text: &[u8], end: usize) -> Option<(Tie, usize)> {
+    static CLOSER: Set = Set::of(b"]*");
+    let closed = end + quote_length(text, end.min(text.len()));
+    let at = BLANK.end(text, CLOSER.end(text, closed, 2), 40);
+    let (tie, length) = match text.get(at..)? {
+        [b'=' | b'!', b'=', b'=', ..] => (Tie::Argument, 3),
+        [b'=' | b'!', b'=', ..] | [b'|', b'|', ..] | [b'?', b'?', ..] => (Tie::Argument, 2),
+        [b':', b':', ..] | [b':', b'/', b'/', ..] => return None,
+        [b':', b'-', ..] if at == end => (Tie::Equals, 2),
+        [b':', b'*', b'*', b' ', ..] | [0xef, 0xbc, 0x9a, ..] => (Tie::Operator, 3),
+        [b'=', b'>', ..] | [b':' | b'?', b'=', ..] | [b'<', b'-', ..] | [b'-', b'>', b' ', ..] => (Tie::Operator, 2),
+        [b'=', next, ..] if at == end && !BLANK.has(*next) => (Tie::Equals, 1),
+        [b'%', b'3', b'D' | b'd', ..] => (Tie::Equals, 3),
+        [b'=' | b':', ..] => (Tie::Operator, 1),
+        [b'[', b']', b' ', b'=', ..] => (Tie::Operator, 4),
+        [b'>', ..] if at == closed => (Tie::Element, 1),
+        [b',', ..] if closed > end => (Tie::Argument, 1),
+        [b'(', ..] if at == end => (Tie::Argument, 1),
+        [_, ..] if at > closed && closed == end => (Tie::Space, 0),
+        _ => return None,
+    };
+    let value = BLANK.end(text, at + length, 40);
+    let first = bytes::at(text, value);
+    let is_possible = if tie == Tie::Argument { quote_length(text, value) > 0 } else { first.is_ascii_graphic() };
+    is_possible.then_some((tie, value))
+}
+
+/// Where a string starts that comes after a type, a prefix or a constructor, as in `&str = "`, `b"` or `Some("`.
+fn opening_quote(text: &[u8], at: usize) -> Option<(usize, Form)> {
+    static LEAD: Set = WORD.with(b" &:.[]<>?!@");
+    let mut end = LEAD.end(text, at, 40);
+    if text[at..].starts_with(b"&'static str") {
+        end = LEAD.end(text, at + 12, 4);
+    }
+    match bytes::at(text, end) {
+        b'"' | b'\'' if lexicon::is_among(&text[at..end], "b r u l n br rb") || &text[at..end] == b"@" => {
+            Some((end, Form::Quoted))
+        }
+        b'=' if end > at && text[end - 1] == b' ' => Some((BLANK.end(text, end + 1, 2), Form::Quoted)),
+        b'(' => Some((end + 1, Form::Argument)),
+        _ => None,
+    }
+    .filter(|&(quote, _)| quote_length(text, quote) > 0)
+}
+
+fn read(search: &mut Search, name: Range<usize>, strength: Strength, tie: Tie, at: usize) {
+    let text = search.text;
+    let quote = match quote_length(text, at) {
+        0 if tie == Tie::Element || tie == Tie::Equals && is_setting(text, &name) => None,
+        0 => opening_quote(text, at),
+        _ if tie == Tie::Argument || tie == Tie::Space && !is_literal_place(text, &name) => Some((at, Form::Argument)),
+        _ => Some((at, Form::Quoted)),
+    };
+    let Some((quote, form)) = quote else { return read_bare(search, name, strength, tie, at) };
+    // In `"password: " + name + "…"` the quote closes the string that the name is in.
+    let inside = quote + quote_length(text, quote);
+    if b" ,);".contains(&bytes::at(text, inside)) {
+        return;
+    }
+    match literal::quoted(search, quote) {
+        Some(span) if matches!(&text[span.clone()], [b'+' | b'.', .., b'+' | b'.' | b' ']) => {}
+        Some(span) => {
+            let start = after_scheme(text, span.start).filter(|&start| start < span.end);
+            let form = if tie == Tie::Equals && form == Form::Quoted && is_variable(&text[name]) {
+                Form::Setting
+            } else {
+                form
+            };
+            judge(search, start.unwrap_or(span.start)..span.end, strength, form, start.is_some());
+        }
+        None => judge(search, literal::bare(text, inside), strength, Form::Code, false),
+    }
+}
+
+fn read_bare(search: &mut Search, name: Range<usize>, strength: Strength, tie: Tie, mut at: usize) {
+    let text = search.text;
+    if let Some(start) = after_scheme(text, at) {
+        return judge(search, literal::bare(text, start), strength, Form::Code, true);
+    }
+    if tie == Tie::Space {
+        let verb = LETTER.end(text, at, 4);
+        if lexicon::is_among(&text[at..verb], "is was to as") && b" :".contains(&bytes::at(text, verb)) {
+            at = BLANK.end(text, verb + 1, 2);
+            at += quote_length(text, at.min(text.len()));
+        }
+    } else if text[at..].starts_with(b"<![CDATA[") {
+        at += 9;
+    }
+    let mut span = literal::bare(text, at.min(text.len()));
+    if span.len() < 4 {
+        return;
+    }
+    let is_flag = text[name.start] == b'-';
+    let form = match tie {
+        Tie::Element if text[span.end..].starts_with(b"</") || text[span.end..].starts_with(b"]]>") => Form::Quoted,
+        Tie::Element => return,
+        Tie::Equals if is_setting(text, &name) => Form::Setting,
+        Tie::Space if bytes::mentions(&text[name.start.saturating_sub(64)..name.start], "login ") => {
+            if literal::ends_line(search, &span) {
+                Form::Line
+            } else {
+                Form::Code
+            }
+        }
+        _ if (is_flag || literal::starts_line(text, name.start)) && literal::ends_line(search, &span) => Form::Line,
+        _ => Form::Code,
+    };
+    // With spaces around `=`, or in a call that is spread over lines, a lone word is a variable.
+    let is_code = text[name.end..at].contains(&b'=') && tie != Tie::Equals || text[span.clone()].ends_with(b")");
+    let form = if form == Form::Line && is_code && !is_ini_password(&text[span.clone()]) { Form::Code } else { form };
+    if form == Form::Setting && literal::starts_line(text, name.start) && bytes::at(text, span.end) == b'.' {
+        span.end += 1;
+    }
+    judge(search, span, strength, form, false);
+}
+
+/// Digits alone, or marks that no expression has.
+fn is_ini_password(value: &[u8]) -> bool {
+    bytes::DIGIT.all(value) || value[1..].iter().any(|byte| b"@#$^".contains(byte)) && !value.ends_with(b")")
+}
+
+fn is_variable(name: &[u8]) -> bool {
+    !name.iter().any(u8::is_ascii_lowercase)
+}
+
+/// Whether `name=` is a variable, a flag, a property, or a field of a query or a connection string.
+fn is_setting(text: &[u8], name: &Range<usize>) -> bool {
+    let is_field = || {
+        let is_capitalised = text[name.start].is_ascii_uppercase();
+        matches!(text[..name.start], [.., b';'] if is_capitalised)
+            || matches!(text[..name.start], [.., byte, b'?' | b'&'] if byte != b'&' && byte != b' ')
+                && WORD.all(&text[name.clone()])
+                && text[name.start.saturating_sub(200)..name.start]
+                    .iter()
+                    .rev()
+                    .take_while(|&&byte| byte > b' ')
+                    .any(|&byte| byte == b'/')
+    };
+    let name_text = &text[name.clone()];
+    let is_property = bytes::before(text, name.start) == b'\n' && !name_text.starts_with(b"self.");
+    name_text[0] == b'-' || is_variable(name_text) && !name_text.contains(&b'.') || is_property || is_field()
+}
+
+/// Whether a string after `name` and a space is its value: in SQL, or after a flag.
+fn is_literal_place(text: &[u8], name: &Range<usize>) -> bool {
+    let line = &text[bytes::line_start(text, name.start, 80)..name.start];
+    text[name.start] == b'-' || ["create ", "alter "].iter().any(|verb| bytes::mentions(line, verb))
+}
+
+/// Where the credential starts in `Bearer …` and the like.
+fn after_scheme(text: &[u8], at: usize) -> Option<usize> {
+    const SCHEMES: &str = "bearer basic token bot apikey api-key key oauth ssws splunk negotiate ntlm jwt sso-key";
+    let end = URL_SAFE.end(text, at, 12);
+    (bytes::at(text, end) == b' ' && lexicon::is_among(&text[at..end], SCHEMES)).then_some(end + 1)
+}
+
+fn judge(search: &mut Search, span: Range<usize>, strength: Strength, form: Form, has_scheme: bool) {
+    let value = &search.text[span.clone()];
+    let is_secret = match has_scheme {
+        true => value::is_secret(value, Strength::Secret, Form::Line) || encoded::basic_password(value).is_some(),
+        false => value::is_secret(value, strength, form),
+    };
+    if is_secret {
+        search.cursor.value_end = span.end;
+        search.secret(if has_scheme { "auth_header" } else { strength.rule() }, span, Validation::Context);
+    }
+}

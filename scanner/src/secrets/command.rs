@@ -1,0 +1,102 @@
+//! Passwords that only a program or a statement marks as such.
+
+use std::ops::Range;
+
+use super::name::{NAME, Strength};
+use super::value::{self, Form};
+use super::{lexicon, literal, url};
+use crate::Validation;
+use crate::bytes::{self, BLANK};
+use crate::search::Search;
+
+/// A short option that takes a password, whether its value is attached, and the programs that have it.
+const OPTIONS: [(u8, bool, &str); 6] = [
+    (b'p', true, "mysql mysqldump mysqladmin mysqlimport mysqlsh mariadb mariadb-dump sshpass 7z 7za rar unrar"),
+    (b'p', false, "sshpass login mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh cypher-shell"),
+    (b'P', false, "sqlcmd bcp osql isql mosquitto_pub mosquitto_sub ipmitool zip unzip"),
+    (b'a', false, "redis-cli valkey-cli redis-benchmark"),
+    (b'w', false, "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd"),
+    (b'A', false, "snmpwalk snmpget"),
+];
+
+fn argument(search: &mut Search, at: usize) -> Range<usize> {
+    let text = search.text;
+    let bare = || literal::bare(text, at + literal::quote_length(text, at));
+    literal::quoted(search, at).unwrap_or_else(bare)
+}
+
+/// Whether the command that goes on at `at` has one of `programs` among its words.
+fn runs(text: &[u8], at: usize, programs: &str) -> bool {
+    let before = &text[at.saturating_sub(200)..at];
+    let ends_command = |pair: &[u8]| b"\n|;]".contains(&pair[1]) && pair[0] != b'\\' || pair == b"&&";
+    let start = before.windows(2).rposition(ends_command).map_or(0, |index| index + 2);
+    let words = before[start..].split(|&byte| !NAME.has(byte)).filter(|word| word.len() >= 2);
+    // `sshpass -p x ssh -p 22` has two programs.
+    words.rev().take_while(|word| *word != b"ssh").any(|word| lexicon::is_among(word, programs))
+}
+
+/// Tries the short option whose dash is at `at`.
+pub(super) fn at_option(search: &mut Search, at: usize) {
+    let (text, letter) = (search.text, bytes::at(search.text, at + 1));
+    let start = BLANK.end(text, at + 2, 4).min(text.len());
+    if letter.eq_ignore_ascii_case(&b'u') {
+        return read_login(search, at, start);
+    }
+    let is_attached = start == at + 2;
+    let applies = |&(option, attached, programs): &(u8, bool, &str)| {
+        (option, attached) == (letter, is_attached) && runs(text, at, programs)
+    };
+    if !b"-\n".contains(&bytes::at(text, start)) && OPTIONS.iter().any(applies) {
+        let span = argument(search, start);
+        let is_port = span.len() <= 5 && bytes::DIGIT.all(&text[span.clone()]);
+        report(search, span, !is_port);
+    }
+}
+
+/// Tries the `--user` at `at`.
+pub(super) fn at_user(search: &mut Search, at: usize) {
+    if matches!(search.text[at..], [b'-', b'-', b'u', b's', b'e', b'r', b' ' | b'=', ..]) {
+        read_login(search, at, at + 7);
+    }
+}
+
+/// Reads `user:password`, or the `token:` that some services take in its place.
+fn read_login(search: &mut Search, option: usize, at: usize) {
+    let (text, span) = (search.text, argument(search, at));
+    let end = span.end + usize::from(bytes::at(text, span.end) == b':');
+    let Some(colon) = (span.start..end).find(|&index| text[index] == b':') else { return };
+    let (user, password) = (span.start..colon, (colon + 1).min(span.end)..span.end);
+    if password.len() <= 1 && value::is_secret(&text[user.clone()], Strength::Key, Form::Setting) {
+        search.secret("credential", user, Validation::Context);
+    } else if url::is_password(&text[user], &text[password.clone()]) {
+        let stands_out = value::is_secret(&text[password.clone()], Strength::Password, Form::Code);
+        report(search, password, stands_out || runs(text, option, "curl"));
+    }
+}
+
+/// Tries the end of SQL's `IDENTIFIED`, at `end`.
+pub(super) fn after_identified(search: &mut Search, end: usize) {
+    let text = search.text;
+    let mut at = BLANK.end(text, end, 4);
+    if bytes::begins(&text[at..], "with ") {
+        at = BLANK.end(text, NAME.end(text, at + 5, 40), 4);
+    }
+    if !bytes::begins(&text[at..], "by ") {
+        return;
+    }
+    at += if bytes::begins(&text[at..], "by password ") { 12 } else { 3 };
+    let line = &text[bytes::line_start(text, end, 120)..end];
+    if text[..end].ends_with(b"IDENTIFIED")
+        || ["create user", "alter user", "grant "].iter().any(|verb| bytes::mentions(line, verb))
+    {
+        let span = argument(search, at);
+        report(search, span, true);
+    }
+}
+
+fn report(search: &mut Search, span: Range<usize>, applies: bool) {
+    if applies && value::is_secret(&search.text[span.clone()], Strength::Password, Form::Setting) {
+        search.cursor.value_end = span.end;
+        search.secret("password", span, Validation::Context);
+    }
+}

@@ -1,0 +1,83 @@
+//! What a name says about the value that it is given.
+
+use super::lexicon::{self, Role};
+use crate::bytes::{ALNUM, Set};
+
+pub(crate) static NAME: Set = ALNUM.with(b"_-.");
+
+/// The stronger the name, the less a value has to look like a secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Strength {
+    /// An id, a path, a digest, a public key.
+    Harmless,
+    Unknown,
+    /// `key` or `salt` alone, which also name cache keys and test vectors.
+    Faint,
+    /// `widget_key`, `token_for_ci`, `heroku`.
+    Key,
+    /// `token`, `client_secret`, `api_key`.
+    Secret,
+    Password,
+}
+
+impl Strength {
+    /// The end of a name decides: `password_file` is a file, and `file_password` a password.
+    pub fn of(name: &[u8]) -> Self {
+        let mut words = lexicon::words(name).map(|(_, word)| (word, lexicon::role(word))).take(8);
+        let mut is_last = true;
+        while let Some((word, role)) = words.next() {
+            let strength = match role {
+                Role::Filler => continue,
+                Role::Label if is_last => return Self::of_label(word, words.map(|(_, role)| role)),
+                Role::Vendor if is_last => return Self::Key,
+                Role::Password | Role::Pass | Role::Secret | Role::Key => {
+                    Self::of_pair(words.next().map(|(_, role)| role), role)
+                }
+                Role::Qualifier if is_last && word.eq_ignore_ascii_case(b"api") => continue,
+                _ => {
+                    is_last = false;
+                    continue;
+                }
+            };
+            return if is_last { strength } else { strength.weaker() };
+        }
+        Self::Unknown
+    }
+
+    /// A word that means a secret, and the word before it.
+    pub fn of_pair(before: Option<Role>, role: Role) -> Self {
+        let is_qualified = matches!(before, Some(Role::Qualifier | Role::Vendor | Role::Secret));
+        match role {
+            Role::Password => Self::Password,
+            Role::Pass if is_qualified => Self::Password,
+            _ if before == Some(Role::Public) => Self::Harmless,
+            Role::Key if before.is_none() => Self::Faint,
+            Role::Key if !is_qualified => Self::Key,
+            _ => Self::Secret,
+        }
+    }
+
+    /// The id in `secret_id` or `stripe_client_id` is half of a credential.
+    fn of_label(label: &[u8], mut before: impl Iterator<Item = Role>) -> Self {
+        if !label.eq_ignore_ascii_case(b"id") {
+            return Self::Harmless;
+        }
+        match (before.next(), before.next()) {
+            (Some(Role::Key | Role::Secret), Some(Role::Qualifier | Role::Vendor)) => Self::Key,
+            (Some(Role::Qualifier), Some(Role::Vendor)) => Self::Key,
+            _ => Self::Harmless,
+        }
+    }
+
+    fn weaker(self) -> Self {
+        match self {
+            Self::Password | Self::Secret => Self::Key,
+            Self::Key => Self::Faint,
+            other => other,
+        }
+    }
+
+    pub fn rule(self) -> &'static str {
+        if self == Self::Password { "password" } else { "credential" }
+    }
+}

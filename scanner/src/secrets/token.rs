@@ -1,0 +1,155 @@
+//! Generated tokens of no listed format, judged by their prefix and by the words before them.
+
+use std::ops::Range;
+
+use super::lexicon::{self, Role};
+use super::name::Strength;
+use super::randomness::{self, has_both_cases, is_hexadecimal, is_random};
+use super::value::{self, Form};
+use crate::bytes::{self, ALNUM, LETTER, PADDING, RUN, Set};
+use crate::search::Search;
+use crate::{Level, Settings, Validation};
+
+const LONGEST: usize = 4096;
+/// How far back the words that describe a token may start.
+const NEARBY: usize = 96;
+
+/// Tries the run of token characters that starts at `start`.
+pub(super) fn at_run(search: &mut Search, start: usize, settings: &Settings) {
+    static STOP: Set = Set::of(b".");
+    let text = search.text;
+    let strength = described(text, start);
+    if strength == Strength::Harmless {
+        return;
+    }
+    let end = RUN.end(text, start, LONGEST);
+    let end = STOP.start(text, end, end - start);
+    let padded = PADDING.end(text, end, 2);
+    let span = start..if ALNUM.has(bytes::at(text, padded)) { end } else { padded };
+    let token = &text[span.clone()];
+    if token.len() < 16 || b"(@".contains(&bytes::at(text, span.end)) || is_file_name(token) {
+        return;
+    }
+    if value::is_secret(token, strength.min(Strength::Key), Form::Code) && is_random(token) {
+        search.secret(strength.rule(), span, Validation::Context);
+    } else if has_token_prefix(token) && !value::is_stand_in(token) {
+        search.secret("token", span, Validation::Context);
+    } else if settings.level == Level::Aggressive && settings.high_entropy && is_high_entropy(text, &span) {
+        search.secret("high_entropy", span, Validation::Entropy);
+    }
+}
+
+fn is_file_name(token: &[u8]) -> bool {
+    let stem = ALNUM.start(token, token.len(), 5);
+    bytes::before(token, stem) == b'.' && bytes::at(token, stem).is_ascii_lowercase()
+}
+
+/// What the words before `start` say: those on its line, or those of a name that ends the line before.
+fn described(text: &[u8], start: usize) -> Strength {
+    let floor = start.saturating_sub(NEARBY);
+    let lead = &text[floor..start];
+    let mut words = lexicon::words(lead).peekable();
+    let (mut end, mut operators, mut distance, mut strength) = (lead.len(), 0, 0, Strength::Unknown);
+    let mut has_vendor = false;
+    while let Some((at, word)) = words.next().filter(|_| distance <= 4) {
+        let gap = &lead[at + word.len()..end];
+        let is_first = end == lead.len();
+        end = at;
+        operators += usize::from(gap.iter().any(|byte| b"=:".contains(byte)));
+        if operators > 1 || !is_bridge(gap, is_first) || word == b"SECRET" && bytes::before(lead, at) == b'[' {
+            break;
+        }
+        match lexicon::role(word) {
+            Role::Filler => {}
+            Role::Label | Role::Public if distance == 0 => {
+                let name = &lead[super::name::NAME.start(lead, at, 48)..at + word.len()];
+                return if word.eq_ignore_ascii_case(b"id") { Strength::of(name) } else { Strength::Harmless };
+            }
+            Role::Label => break,
+            Role::Vendor if distance == 0 && operators == 1 => return Strength::Key,
+            Role::Vendor => has_vendor = true,
+            role @ (Role::Password | Role::Pass | Role::Secret | Role::Key) => {
+                let before = words.peek().filter(|(from, word)| from + word.len() + 1 >= at);
+                let is_one_name = before.is_some_and(|(from, word)| lead[from + word.len()..at] != *b" ");
+                let before = before.map(|(_, word)| lexicon::role(word));
+                let before =
+                    before.filter(|role| is_one_name || !matches!(role, Role::Unknown | Role::Filler | Role::Label));
+                has_vendor |= before == Some(Role::Vendor);
+                strength = match Strength::of_pair(before, role) {
+                    near if distance == 0 => return near,
+                    Strength::Secret | Strength::Password => Strength::Faint,
+                    _ => strength,
+                };
+            }
+            Role::Qualifier if word.eq_ignore_ascii_case(b"api") => {}
+            _ => distance += 1,
+        }
+    }
+    match (has_vendor, strength) {
+        (true, Strength::Faint) => Strength::Key,
+        (true, _) if operators == 1 && distance <= 1 => Strength::Faint,
+        _ => strength,
+    }
+}
+
+/// Whether the words on both sides of `gap` speak of the same value.
+fn is_bridge(gap: &[u8], touches_token: bool) -> bool {
+    let gap = if touches_token { gap.trim_ascii_end() } else { gap };
+    match gap.iter().position(|byte| b"\r\n".contains(byte)) {
+        Some(end) => touches_token && opens_value(&gap[..end]),
+        None if touches_token => {
+            !gap.iter().any(|byte| b";&#@".contains(byte))
+                && gap.iter().filter(|byte| byte.is_ascii_digit()).count() <= 3
+        }
+        None => gap.len() <= 6 && !gap.iter().any(|byte| b",;&{}]/".contains(byte)),
+    }
+}
+
+fn opens_value(line_end: &[u8]) -> bool {
+    line_end.iter().any(|byte| b"=:(>".contains(byte)) && !line_end.iter().any(|byte| b",;)".contains(byte))
+}
+
+/// Vendors mark their tokens alike: a few short words, then a long random part.
+fn has_token_prefix(token: &[u8]) -> bool {
+    const SECRET: &str = "sk pat key token tok secret apikey sec";
+    const LIKELY: &str = "api live test prod sandbox ak at rt access auth oauth";
+    const IDS: &str = "sha msg toolu srvtoolu call req resp chatcmpl cmpl run file thread asst user org id pk pub cs \
+        evt price acct cus sub txn batch msgbatch gen rs fc session trace";
+    let (mut body, mut is_secret, mut is_likely) = (0, false, false);
+    for _ in 0..3 {
+        let end = ALNUM.end(token, body, 13);
+        let word = &token[body..end];
+        if !b"_-".contains(&bytes::at(token, end)) || !LETTER.has(bytes::at(word, 0)) || has_both_cases(word) {
+            break;
+        }
+        if body == 0 && lexicon::is_among(&word[..LETTER.end(word, 0, 13)], IDS) {
+            return false;
+        }
+        is_secret |= lexicon::is_among(word, SECRET);
+        is_likely |= lexicon::is_among(word, LIKELY);
+        body = end + 1;
+    }
+    let rest = &token[body..];
+    let unbroken = if body < 3 { 0 } else { rest.split(|&byte| !ALNUM.has(byte)).map(<[u8]>::len).max().unwrap_or(0) };
+    let is_strong = || has_both_cases(rest) && randomness::score(rest) >= rest.len().min(128) as i32 * 5 / 4;
+    match unbroken {
+        _ if rest.contains(&b'/') || rest.len() > 256 => false,
+        20.. if is_secret => is_random(rest),
+        20.. if is_likely => is_strong(),
+        32.. => ALNUM.all(rest) && bytes::LOWER.has(token[0]) && is_strong(),
+        _ => is_secret && rest.len() >= 32 && is_hexadecimal(rest),
+    }
+}
+
+/// Digests, ids, certificates and embedded files look random too, and are left alone.
+fn is_high_entropy(text: &[u8], span: &Range<usize>) -> bool {
+    let token = &text[span.clone()];
+    let is_wrapped = matches!(token.len(), 64 | 76) && bytes::before(text, span.start) == b'\n';
+    let is_digest = ["sha1-", "sha256-", "sha384-", "sha512-"].iter().any(|name| bytes::begins(token, name));
+    (20..=256).contains(&token.len())
+        && has_both_cases(token)
+        && randomness::score(token) >= (token.len().min(128) as i32 * 5 / 4).max(30)
+        && !(is_wrapped || is_digest || is_hexadecimal(token) || token.starts_with(b"AAAA"))
+        && !(text[..span.start].ends_with(b"base64,") || text[..span.start].ends_with(b"h1:"))
+        && !(value::is_location(token) || value::is_stand_in(token))
+}

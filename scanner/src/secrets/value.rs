@@ -1,0 +1,207 @@
+//! Whether a value is a secret, or a placeholder, a reference or an identifier.
+
+use super::lexicon::{self, Role};
+use super::name::Strength;
+use super::randomness::{self, is_hexadecimal, is_random};
+use crate::bytes::{self, ALNUM, DIGIT, LETTER, LOWER, Set, WORD};
+use crate::placeholder;
+
+/// Where a value stands, from the place where a plain word is least likely to be a secret to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Form {
+    /// Without quotes, where it could be an expression or the next word of a sentence.
+    Code,
+    /// In quotes, but only loosely tied to its name, as an argument is.
+    Argument,
+    /// Without quotes, alone with its name on a line.
+    Line,
+    Quoted,
+    /// Where nothing but a literal can stand: in a variable, a flag or a connection string.
+    Setting,
+}
+
+/// Types, constants, variables and the passwords that software ships with.
+const ORDINARY: &str = "true false null none nil undefined empty blank unset string text bytes number integer boolean \
+    object array unknown optional required disabled enabled default prompt input value values other result \
+    config options params hashed hash encrypted plain plaintext incorrect missing failed expired accepted denied \
+    postgres postgresql mysql mariadb redis mongo root admin guest test testing user username anonymous \
+    include omit always never auto manual error success changed updated unchanged provided varchar char \
+    callback function return await self this bcrypt argon scrypt files compat requisite sufficient";
+
+/// Whether `value` is a secret, given the name and the place that it has.
+pub(crate) fn is_secret(value: &[u8], strength: Strength, form: Form) -> bool {
+    let fits = match strength {
+        Strength::Harmless | Strength::Unknown => false,
+        Strength::Faint => value.len() >= 20 && is_token(value) && !is_hexadecimal(value),
+        Strength::Key => value.len() >= 12 && is_token(value),
+        Strength::Secret => value.len() >= 8 && (is_token(value) || is_chosen_secret(value, form)),
+        Strength::Password => value.len() >= 4 && (value.len() >= 12 && is_token(value) || is_password(value, form)),
+    };
+    fits && !is_stand_in(value) && !is_location(value) && !(form == Form::Code && is_expression(value))
+}
+
+/// One generated word.
+fn is_token(value: &[u8]) -> bool {
+    value.iter().all(u8::is_ascii_graphic) && (is_random(value) || has_random_part(value)) && !is_pattern(value)
+}
+
+/// As in `acme-production-x7Kq2mZp9LwT4vRb`.
+fn has_random_part(value: &[u8]) -> bool {
+    value.split(|&byte| !ALNUM.has(byte)).any(|part| part.len() >= 16 && is_random(part))
+}
+
+fn is_pattern(value: &[u8]) -> bool {
+    ["a-z", "0-9]", "(?:", "\\s*", "\\s+", "\\w+", "\\d+", ".*"].iter().any(|piece| bytes::mentions(value, piece))
+        && value.iter().any(|byte| b"[(\\".contains(byte))
+}
+
+/// A token or key that a person made up.
+fn is_chosen_secret(value: &[u8], form: Form) -> bool {
+    if value.contains(&b' ') || !value.is_ascii() || is_pattern(value) {
+        return false;
+    }
+    let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let is_mixed = digits > 0 && value.iter().any(u8::is_ascii_alphabetic);
+    match form {
+        _ if digits == value.len() => form != Form::Code && digits >= 12,
+        Form::Setting => is_mixed || value.len() >= 10 && !is_constant_name(value) && !is_chain(value),
+        Form::Quoted | Form::Line => is_mixed && !is_chain(value) && (digits >= 3 || randomness::score(value) >= 4),
+        Form::Code | Form::Argument => is_mixed && digits >= 3 && randomness::score(value) >= 4,
+    }
+}
+
+fn is_password(value: &[u8], form: Form) -> bool {
+    static PLAIN: Set = LETTER.with(b"_-. :/,'()?");
+    let is_plain = |byte: &u8| PLAIN.has(*byte) || !byte.is_ascii();
+    let letters = value.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
+    if lexicon::is_among(value, ORDINARY) || is_pattern(value) || is_constant_name(value) {
+        return false;
+    }
+    if value.contains(&b' ') {
+        return form >= Form::Quoted && is_passphrase(value);
+    }
+    if DIGIT.all(value) {
+        return form >= Form::Line && value.len() >= 5;
+    }
+    if value.iter().all(is_plain) {
+        let is_word = value.is_ascii() && letters >= 5 && ALNUM.has(value[0]) && ALNUM.has(value[value.len() - 1]);
+        return match form {
+            _ if !is_word || is_about_secrets(value, form) || is_chain(value) => false,
+            Form::Setting | Form::Quoted => true,
+            Form::Line => value.len() >= 6 && LOWER.all(value) || is_random(value),
+            Form::Code | Form::Argument => is_random(value),
+        };
+    }
+    let stem = &value[..DIGIT.start(value, value.len(), 1)];
+    let is_variable =
+        form < Form::Quoted && WORD.all(stem) && stem.iter().all(is_plain) && is_about_secrets(stem, form);
+    letters >= 2 && value.len() >= if form >= Form::Quoted { 5 } else { 6 } && !is_variable && !is_chain(value)
+}
+
+/// Several words that are no label or message.
+fn is_passphrase(value: &[u8]) -> bool {
+    static PHRASE: Set = LOWER.with(b" 0123456789");
+    const GRAMMAR: &str = "a an the is are was be to of for in on or and not no with must can has this that";
+    let mut words = value.split(|&byte| byte == b' ');
+    let is_prose = words.any(|word| word.is_empty() || lexicon::is_among(word, GRAMMAR));
+    let is_phrase = PHRASE.all(value) && value.len() >= 16 || value.is_ascii() && randomness::score(value) >= 6;
+    is_phrase && value.len() <= 200 && !is_prose && !is_about_secrets(value, Form::Quoted)
+}
+
+/// Words such as `new-password` or `authToken` name a field or a variable.
+fn is_about_secrets(value: &[u8], form: Form) -> bool {
+    let is_keyword = |word| matches!(lexicon::role(word), Role::Password | Role::Pass | Role::Secret | Role::Key);
+    let mut words = lexicon::words(value);
+    match form {
+        Form::Setting => words.all(|(_, word)| is_keyword(word)) && value.len() <= 10,
+        _ => words.any(|(_, word)| is_keyword(word)),
+    }
+}
+
+fn is_constant_name(value: &[u8]) -> bool {
+    static CONSTANT: Set = DIGIT.with(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
+    CONSTANT.all(value) && value.contains(&b'_') && !is_random(value)
+}
+
+/// `req.body.password`, a host or a file.
+fn is_chain(value: &[u8]) -> bool {
+    static LINK: Set = WORD.with(b"-$?!");
+    let is_name =
+        |part: &[u8]| LINK.all(part) && !DIGIT.has(bytes::at(part, 0)) && (part.len() < 8 || !is_random(part));
+    value.contains(&b'.') && value.split(|&byte| byte == b'.').all(|part| !part.is_empty() && is_name(part))
+}
+
+fn is_expression(value: &[u8]) -> bool {
+    let has_operator =
+        value.windows(2).any(|pair| matches!(pair, b"||" | b"&&" | b"=>" | b"->" | b"::" | b"?." | b"??"));
+    has_operator
+        || b"!&*@~-:#".contains(&value[0]) && !is_random(value)
+        || value.iter().any(|byte| b"([{<>,;?".contains(byte))
+        || value.trim_ascii_end().split(|&byte| byte == b'=').skip(1).any(|rest| !rest.is_empty()) && value.len() < 32
+        || value.split(|byte| b"+:|*".contains(byte)).any(is_chain)
+}
+
+/// A path, a URL or the name of a resource.
+pub(crate) fn is_location(value: &[u8]) -> bool {
+    static FOLDER: Set = LOWER.with(b"_-.");
+    let is_folder = |part: &&[u8]| part.len() >= 3 && FOLDER.all(part);
+    let folders = || value.split(|&byte| byte == b'/').filter(is_folder).count();
+    match value {
+        [b'.' | b'~', b'/', ..] | [b'.', b'.', b'/', ..] | [b'A'..=b'Z', b':', b'\\', ..] => true,
+        [b'a', b'r', b'n', b':', ..] => true,
+        [b'/', ..] if folders() >= 1 || !is_random(value) => true,
+        _ if !value.contains(&b'/') => false,
+        _ => value[LOWER.end(value, 0, 16)..].starts_with(b"://") || folders() >= 2 + value.len() / 64,
+    }
+}
+
+/// Whether `value` stands for a secret that is elsewhere, or that the reader is to fill in.
+pub(crate) fn is_stand_in(value: &[u8]) -> bool {
+    let is_marker =
+        |word: &[u8]| lexicon::role(word) == Role::StandIn || lexicon::is_among(word, "your here placeholder");
+    is_reference(value)
+        || is_masked(value)
+        || (bytes::begins(value, "your") || lexicon::words(value).any(|(_, word)| is_marker(word)))
+            && !(is_random(value) || has_random_part(value))
+}
+
+pub(crate) fn is_reference(value: &[u8]) -> bool {
+    static VARIABLE: Set = WORD.with(b".:-$/");
+    let opens = |pair: &[u8]| matches!(pair, b"${" | b"{{" | b"#{" | b"%{" | b"$(" | b"%(" | b"<%" | b"{%" | b"\\(");
+    let is_template = value.windows(2).position(opens).is_some_and(|at| {
+        at == 0 || value[at..].iter().any(|byte| b"})>".contains(byte)) && randomness::score(value) < 24
+    });
+    is_template
+        || placeholder::occurs_in(value)
+        || match value {
+            [b'$' | b'@', name @ ..] if VARIABLE.all(name) && !DIGIT.has(bytes::at(name, 0)) => {
+                randomness::score(name) < 4 || is_constant_name(name)
+            }
+            [b'<', .., b'>'] | [b'[', .., b']'] | [b'%', .., b'%'] | [b'_', b'_', .., b'_', b'_'] => true,
+            [b'{', inner @ .., b'}'] | [b'(', inner @ .., b')'] => !is_hexadecimal(inner),
+            [b'%', b's' | b'v' | b'd' | b'r' | b'q', rest @ ..] => !ALNUM.has(bytes::at(rest, 0)),
+            [b'E', b'N', b'C', b'[' | b'(', ..] => true,
+            _ => value
+                .split(|&byte| byte == b'{')
+                .skip(1)
+                .any(|rest| bytes::at(rest, VARIABLE.end(rest, 0, 64)) == b'}' && randomness::score(value) < 24),
+        }
+}
+
+/// `****`, `sk-xxxxxxxx`, `abcd...`, or a vendor's documented example.
+pub(crate) fn is_masked(value: &[u8]) -> bool {
+    let value = &value[..value.len().min(256)];
+    let mut crosses = 0;
+    for run in value.chunk_by(|a, b| a == b).filter(|run| run.len() >= 3) {
+        match run[0] {
+            b'*' => return true,
+            b'.' if value.len() < 40 || value.ends_with(b"...") => return true,
+            b'x' | b'X' | b'0' | b'#' => crosses += run.len(),
+            _ if run.len() * 3 >= value.len() * 2 => return true,
+            _ => {}
+        }
+    }
+    crosses * 2 >= value.len()
+        || value.windows(3).any(|bytes| bytes == "…".as_bytes() || bytes == "•".as_bytes())
+        || value.windows(7).any(|word| matches!(word, b"EXAMPLE" | b"xxxxxxx" | b"XXXXXXX" | b"REDACTE"))
+}

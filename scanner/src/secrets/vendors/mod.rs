@@ -1,0 +1,195 @@
+//! Tokens that their format gives away. `formats.txt` lists them, and is indexed at compile time.
+
+mod shape;
+#[cfg(test)]
+mod tests;
+
+use super::{randomness, value};
+use crate::Validation;
+use crate::bytes::{self, DIGIT, RUN};
+use crate::search::Search;
+
+static SOURCE: &str = include_str!("formats.txt");
+
+const MOST: usize = 640;
+const NONE: u16 = u16::MAX;
+
+/// Places in [`SOURCE`], which need no relocation when the program starts.
+#[derive(Clone, Copy)]
+struct Format {
+    rule: (u16, u16),
+    shape: (u16, u16),
+    /// The next format on the same chain.
+    next: u16,
+    /// Where the first literal byte is in a token, and in the shape.
+    probe: (u8, u8),
+}
+
+impl Format {
+    fn rule(&self) -> &'static str {
+        &SOURCE[self.rule.0.into()..self.rule.1.into()]
+    }
+
+    fn shape(&self) -> &'static [u8] {
+        &SOURCE.as_bytes()[self.shape.0.into()..self.shape.1.into()]
+    }
+}
+
+struct Index {
+    formats: [Format; MOST],
+    /// A bit for the hash of the first three bytes of each prefix.
+    filter: [u64; 1024],
+    /// The formats by the hash of their first two bytes.
+    chains: [u16; 1024],
+    /// The formats that start with a generated part.
+    unprefixed: u16,
+}
+
+const fn hash(first: u8, second: u8, third: u8) -> usize {
+    (u32::from_le_bytes([first, second, third, 0]).wrapping_mul(0x9e37_79b1) >> 16) as usize
+}
+
+static INDEX: Index = {
+    let source = SOURCE.as_bytes();
+    let blank = Format { rule: (0, 0), shape: (0, 0), next: NONE, probe: (0, 0) };
+    let mut index = Index { formats: [blank; MOST], filter: [0; 1024], chains: [NONE; 1024], unprefixed: NONE };
+    let (mut count, mut end, mut rule) = (0, source.len(), (0, 0));
+    // Backwards, so that each chain is in the order of the file.
+    while end > 0 {
+        let mut start = end - 1;
+        while start > 0 && source[start - 1] != b'\n' {
+            start -= 1;
+        }
+        let mut word = start;
+        while source[start] != b'#' && word < end - 1 {
+            let mut after = word;
+            while !source[after].is_ascii_whitespace() {
+                after += 1;
+            }
+            if word == start {
+                rule = (word as u16, after as u16);
+            } else if after > word {
+                index.formats[count] = Format { rule, shape: (word as u16, after as u16), ..blank };
+                index.link(count, source.split_at(word).1);
+                count += 1;
+            }
+            word = after + 1;
+        }
+        end = start;
+    }
+    index
+};
+
+impl Index {
+    const fn link(&mut self, number: usize, shape: &[u8]) {
+        let head = if shape[0] == b'{' {
+            let (length, rest) = shape::number(shape.split_at(2).1);
+            self.formats[number].probe = (length as u8, (shape.len() - rest.len() + 1) as u8);
+            &mut self.unprefixed
+        } else {
+            let mut third = 0;
+            while third < 128 {
+                if shape[2] == third || shape[2] == b'{' && RUN.has(third) {
+                    let bit = hash(shape[0], shape[1], third);
+                    self.filter[bit / 64] |= 1 << (bit % 64);
+                }
+                third += 1;
+            }
+            &mut self.chains[hash(shape[0], shape[1], 0) / 64]
+        };
+        self.formats[number].next = *head;
+        *head = number as u16;
+    }
+
+    fn chain(&self, head: u16) -> impl Iterator<Item = &Format> {
+        std::iter::successors(self.formats.get(usize::from(head)), |format| self.formats.get(usize::from(format.next)))
+    }
+
+    fn prefixed(&self, text: &[u8], at: usize) -> impl Iterator<Item = &Format> {
+        self.chain(self.chains[hash(bytes::at(text, at), bytes::at(text, at + 1), 0) / 64])
+    }
+}
+
+/// Whether [`at_word`] could find anything at `at`, which has three bytes after it.
+#[inline]
+pub(super) fn may_start(text: &[u8], at: usize) -> bool {
+    let bit = hash(text[at], text[at + 1], text[at + 2]);
+    (INDEX.filter[bit / 64] >> (bit % 64) & 1 == 1) | matches!(bytes::before(text, at), b'\\' | b'%')
+}
+
+/// Tries the formats whose prefix could be at `at`.
+pub(super) fn at_word(search: &mut Search, at: usize) {
+    let at = bytes::after_escape(search.text, at);
+    if at >= search.cursor.token_end {
+        INDEX.prefixed(search.text, at).any(|format| try_format(search, format, at));
+    }
+}
+
+/// Tries the formats that have their mark further in, or that start with less than 16 token characters.
+pub(super) fn at_run(search: &mut Search, at: usize) {
+    let text = search.text;
+    let is_marked = |format: &&Format| {
+        bytes::at(text, at + usize::from(format.probe.0)) == format.shape()[usize::from(format.probe.1)]
+    };
+    if INDEX.chain(INDEX.unprefixed).filter(is_marked).any(|format| try_format(search, format, at)) {
+        return;
+    }
+    static LEAD: bytes::Set = RUN.with(b"$:|!=,");
+    if b"$:|!".contains(&bytes::before(text, at)) {
+        let lead = LEAD.start(text, at, 48);
+        let starts = (lead..at).filter(|&start| text[start] == b'$' || bytes::starts_word(text, start));
+        for start in starts.filter(|&start| start >= search.cursor.token_end).collect::<Vec<_>>() {
+            if INDEX.prefixed(text, start).any(|format| try_format(search, format, start)) {
+                return;
+            }
+        }
+        // A Telegram bot's number has no fixed length.
+        let number = DIGIT.start(text, at - 1, 12);
+        if let (6.., Ok(found)) = (at - 1 - number, shape::find(b":AA{w32-34}", text, at - 1)) {
+            report(search, "telegram_bot_token", shape::Match { span: number..found.span.end, ..found });
+        }
+    }
+}
+
+fn try_format(search: &mut Search, format: &Format, at: usize) -> bool {
+    let found = shape::find(format.shape(), search.text, at);
+    search.read(at, found.as_ref().map_or_else(|&failure| failure, |found| found.span.end));
+    found.is_ok_and(|found| report(search, format.rule(), found))
+}
+
+fn report(search: &mut Search, rule: &'static str, shape::Match { mut span, body, marks }: shape::Match) -> bool {
+    let text = search.text;
+    let body = &text[body];
+    // The shorter the prefix, the more the rest has to show that it is no identifier, and no part of a blob.
+    let is_generated = match marks {
+        0..3 => randomness::is_random(body) && !b"+/".contains(&bytes::before(text, span.start)),
+        _ if randomness::is_hexadecimal(body) => true,
+        3..5 if !bytes::ALNUM.all(body) => randomness::is_random(body),
+        _ => randomness::score(body) >= 0,
+    };
+    if !is_generated || value::is_stand_in(body) {
+        return false;
+    }
+    span.end -= usize::from(text[span.end - 1] == b'.' && rule != "password_hash");
+    search.cursor.token_end = span.end;
+    search.secret(rule, span, Validation::Format);
+    true
+}
+
+/// Has even a terminal hold back the last word, if it starts with a vendor's prefix.
+pub(super) fn hold_unfinished(search: &mut Search) {
+    let text = search.text;
+    for at in (bytes::TOKEN.start(text, text.len(), 2048)..text.len()).filter(|&at| bytes::starts_word(text, at)) {
+        let is_open = |format: &Format| {
+            let prefix = format.shape().split(|byte| b"{<".contains(byte)).next().unwrap_or_default();
+            let end = shape::find(format.shape(), text, at).map_or_else(|failure| failure, |found| found.span.end);
+            // People type the short ones as parts of words, and wait for the echo.
+            text[at..].starts_with(prefix)
+                && end == text.len()
+                && (prefix.len() > 3 || text.len() - at >= 8 || prefix == b"sk-")
+        };
+        if INDEX.prefixed(text, at).any(is_open) {
+            return search.read_token(at, text.len());
+        }
+    }
+}
