@@ -19,8 +19,6 @@ use crate::{Context, Stance};
 
 const LONGEST_NAME: usize = 253;
 const LONGEST_COMMAND: usize = 4096;
-/// A label of a host name that is this long could be a secret on its way out, in a spelling that no scanner knows.
-const LONG_LABEL: usize = 20;
 
 static HAS_WARNED: AtomicBool = AtomicBool::new(false);
 
@@ -128,7 +126,7 @@ impl Recorder {
     /// During a pause, only the fact that the check was skipped is recorded.
     pub fn decision(&self, ruling: &Ruling) -> io::Result<()> {
         self.record(|log, base| {
-            let is_plain = ruling.tool.len() < 16 && ruling.tool.bytes().all(|byte| byte.is_ascii_alphabetic());
+            let is_plain = ruling.tool.len() < 20 && ruling.tool.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
             let tool = Some(if is_plain { ruling.tool.to_owned() } else { self.name(ruling.tool)? });
             let args_fp = Some(log.fingerprints.hex(serde_json::to_vec(ruling.arguments)?));
             if base.mode.as_deref() == Some("paused") {
@@ -158,8 +156,8 @@ impl Recorder {
     pub fn connection(&self, connection: &Connection) -> io::Result<()> {
         let Connection { host, port, outcome, via, reason, sent, received, skipped } = *connection;
         self.record(|log, base| {
-            let is_opaque = |label: &str| label.len() >= LONG_LABEL && label.contains(|c: char| c.is_ascii_digit());
             let name = self.name(host)?;
+            let name = if self.0.redaction.holds_known_value(&name) { "[hidden]" } else { &name };
             let labels = name.split('.').map(|label| if is_opaque(label) { "[hidden]" } else { label });
             let [sent, received, occurrences] =
                 [sent, received, skipped].map(|count| Some(count).filter(|count| *count > 0));
@@ -308,4 +306,10 @@ impl Recorder {
 
 fn clipped(name: &str) -> String {
     name[..name.floor_char_boundary(LONGEST_NAME)].to_owned()
+}
+
+/// Whether a label of a host name could be a secret on its way out. It has lost its letter case, and with it its format.
+fn is_opaque(label: &str) -> bool {
+    let is_long = |word: &str| word.len() >= 20 || word.len() >= 12 && word.contains(|c: char| c.is_ascii_digit());
+    label.len() >= 20 && label.split(['-', '_']).any(is_long)
 }

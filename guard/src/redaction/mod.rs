@@ -137,6 +137,12 @@ impl Redaction {
         Ok(String::from_utf8_lossy(&blanked).into_owned())
     }
 
+    /// Whether `name` holds a known value in any letter case.
+    pub(crate) fn holds_known_value(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        self.book().scanners.known.iter().any(|known| name.contains(&known.value.to_lowercase()))
+    }
+
     pub(crate) fn context(&self) -> &Context {
         &self.0.context
     }

@@ -11,7 +11,7 @@ use crate::Context;
 
 pub(super) struct Scanners {
     level: Level,
-    known: Vec<KnownValue>,
+    pub known: Vec<KnownValue>,
     pub entropy_for_user_only: bool,
     configured: Option<Settings>,
     /// For the user's text and for the rest, as of `edition`.

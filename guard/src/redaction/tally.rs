@@ -92,7 +92,8 @@ impl Tally {
         self.sightings[index].occurrences += 1;
     }
 
-    pub(super) fn absorb(&mut self, other: Self) {
+    /// Adds the counts of `other` to these.
+    pub fn absorb(&mut self, other: Self) {
         (self.literals, self.paused) = (self.literals + other.literals, self.paused || other.paused);
         for sighting in other.sightings {
             let next = self.sightings.len();

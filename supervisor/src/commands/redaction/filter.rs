@@ -10,11 +10,13 @@ use anyhow::Context as _;
 use clap::builder::NonEmptyStringValueParser;
 use cordon_guard::Stance;
 use cordon_guard::record::{Direction, Recorder};
-use cordon_guard::redaction::{Counts, Destination, Level, Pause, Redaction, Restorer, Source, Stream};
+use cordon_guard::redaction::{Counts, Destination, Level, Pause, Redaction, Restorer, Source, Stream, Tally};
 
 use super::input::{Input, widen};
 use super::{level_flag, redaction};
-use crate::cli::{Place, refuse_inside, say};
+use crate::cli::{FAILED, Place, refuse_inside, say};
+
+const IDLE_MS: u16 = 500;
 
 #[derive(clap::Args)]
 struct Filter {
@@ -57,25 +59,43 @@ impl Redact {
             Stance::Bypass => say("nothing is redacted in this workspace, whose policy is `bypass`"),
         }
         let redaction = redaction(&context)?;
-        let result = redact(&mut input, redaction.stream(Source::Relayed), &mut standard_output()?);
-        redaction.take_notes().iter().for_each(say);
-        let tally = redaction.take_tally();
-        Recorder::beside(&redaction, "redact").findings(&tally, Direction::Output)?;
-        if result.is_ok() {
-            tally.closing_line().inspect(|line| say(line));
+        let (recorder, mut total) = (Recorder::beside(&redaction, "redact"), Tally::default());
+        // A filter that found nothing leaves no record, unless the log has to be shown to work before a byte passes.
+        let is_run = context.config.audit.required;
+        if is_run {
+            recorder.start(&["redact"])?;
         }
-        result.map(|()| ExitCode::SUCCESS)
+        let mut record = || {
+            let tally = redaction.take_tally();
+            recorder.findings(&tally, Direction::Output).map(|()| total.absorb(tally))
+        };
+        let result = redact(&mut input, redaction.stream(Source::Relayed), &mut standard_output()?, &mut record);
+        redaction.take_notes().iter().for_each(say);
+        record()?;
+        if is_run {
+            recorder.finish(if result.is_ok() { 0 } else { FAILED }, &Tally::default())?;
+        }
+        result?;
+        total.closing_line().inspect(|line| say(line));
+        Ok(ExitCode::SUCCESS)
     }
 }
 
-fn redact(input: &mut Input, mut stream: Stream, output: &mut File) -> anyhow::Result<()> {
+/// Calls `on_idle` when the writer falls silent, since behind `tail -f` the end may never come.
+fn redact(
+    input: &mut Input,
+    mut stream: Stream,
+    output: &mut File,
+    mut on_idle: impl FnMut() -> io::Result<()>,
+) -> anyhow::Result<()> {
     let mut out = Vec::new();
     loop {
         let (mut result, is_done) = match input.read()? {
             Some(piece) => (stream.push(piece, &mut out), false),
             None => (stream.finish(&mut out), true),
         };
-        if !is_done && input.would_block() {
+        let has_paused = !is_done && input.is_silent_for(0);
+        if has_paused {
             result = result.and_then(|()| stream.pause(Pause::Pipe, &mut out));
         }
         output.write_all(&out).context("cannot write the output")?;
@@ -83,6 +103,9 @@ fn redact(input: &mut Input, mut stream: Stream, output: &mut File) -> anyhow::R
         result?;
         if is_done {
             return Ok(());
+        }
+        if has_paused && input.is_silent_for(IDLE_MS) {
+            on_idle()?;
         }
     }
 }

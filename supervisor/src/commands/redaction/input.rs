@@ -43,8 +43,8 @@ impl Input {
         }
     }
 
-    pub fn would_block(&self) -> bool {
-        !self.is_regular && !self.is_ready(PollTimeout::ZERO)
+    pub fn is_silent_for(&self, milliseconds: u16) -> bool {
+        !self.is_regular && !self.is_ready(milliseconds.into())
     }
 
     fn is_ready(&self, timeout: PollTimeout) -> bool {
