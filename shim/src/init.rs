@@ -112,6 +112,7 @@ struct Running {
     id: u64,
     pid: Pid,
     last: bool,
+    doomed: bool,
 }
 
 struct Init {
@@ -145,7 +146,7 @@ impl Init {
         let pid_of = |id| self.commands.iter().find(|command| command.id == id).map(|command| command.pid);
         match request {
             Request::Start { id, command, last } => match spawn::spawn(&command, &descriptors) {
-                Ok(pid) => self.commands.push(Running { id, pid, last }),
+                Ok(pid) => self.commands.push(Running { id, pid, last, doomed: false }),
                 Err(error) => {
                     let alone = matches!(wait(libc::WNOHANG | libc::WNOWAIT), Waited::NoChildren);
                     self.control.send(&Event::Ended { id, exit: Exit::NotStarted(error), alone }, &[])?;
@@ -157,7 +158,13 @@ impl Init {
                     let _ = kill_process_group(pid, signal);
                 }
             }
-            Request::Kill { id } => pid_of(id).into_iter().for_each(kill_family),
+            Request::Kill { id, gently: false } => pid_of(id).into_iter().for_each(kill_family),
+            Request::Kill { id, gently: true } => {
+                if let Some(command) = self.commands.iter_mut().find(|command| command.id == id) {
+                    command.doomed = true;
+                    let _ = kill_process_group(command.pid, Signal::TERM);
+                }
+            }
         }
         Ok(false)
     }
@@ -188,6 +195,7 @@ impl Init {
                 Waited::NoChildren => break true,
             }
         };
+        ended.iter().filter(|(command, _)| command.doomed).for_each(|(command, _)| kill_family(command.pid));
         let done = ended.iter().any(|(command, _)| command.last);
         if done && !alone {
             self.end_everything();

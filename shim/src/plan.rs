@@ -87,7 +87,7 @@ pub enum Veil {
 }
 
 /// A path that need not be UTF-8 to be serialised.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RawPath(OsString);
 
 impl<P: Into<PathBuf>> From<P> for RawPath {

@@ -34,8 +34,8 @@ pub(crate) enum Request {
     Start { id: u64, command: Command, last: bool },
     /// Goes to the command's process group.
     Signal { id: u64, signal: i32 },
-    /// Ends the command and all that it started.
-    Kill { id: u64 },
+    /// Ends the command and all that it started. If `gently`, the command gets SIGTERM, and the rest die when it ends.
+    Kill { id: u64, gently: bool },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -5,9 +5,10 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, mkdirat, mknodat, openat, symlinkat, unlinkat};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, mkdirat, mknodat, openat, readlinkat, symlinkat, unlinkat};
 use rustix::io::Errno;
 use rustix::mount::{MountAttrFlags, MountPropagationFlags, UnmountFlags, mount_change, unmount};
 use rustix::process::{chdir, fchdir, pivot_root};
@@ -116,7 +117,11 @@ impl Root {
             }
             Content::Symlink(to) => {
                 let (parent, name) = self.parent(target)?;
-                Ok(symlinkat(&**to, parent, name)?)
+                // The private home may hold it from an earlier run.
+                if readlinkat(&parent, name, Vec::new()).is_ok_and(|text| text.as_bytes() != to.as_os_str().as_bytes()) {
+                    unlinkat(&parent, name, AtFlags::empty())?;
+                }
+                Ok(symlinkat(&**to, parent, name).or_else(|error| if error == Errno::EXIST { Ok(()) } else { Err(error) })?)
             }
             Content::Proc => {
                 let proc = mount::create("proc", &[], INERT | no_programs)?;

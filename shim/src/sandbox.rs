@@ -103,8 +103,8 @@ impl Sandbox {
         self.init.control.send(&Request::Signal { id, signal }, &[])
     }
 
-    pub fn kill(&self, id: u64) -> io::Result<()> {
-        self.init.control.send(&Request::Kill { id }, &[])
+    pub fn kill(&self, id: u64, gently: bool) -> io::Result<()> {
+        self.init.control.send(&Request::Kill { id, gently }, &[])
     }
 
     /// Readable when [`Sandbox::event`] will not block.

@@ -133,6 +133,18 @@ pub fn file_name(text: impl AsRef<[u8]>) -> String {
     name
 }
 
+/// The folder, within the state folder, for everything that is kept about `workspace`.
+pub fn workspace_folder(workspace: &Path) -> PathBuf {
+    Path::new("workspaces").join(file_name(workspace.as_os_str().as_encoded_bytes()))
+}
+
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), home()) {
+        (Ok(rest), Ok(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
+
 pub fn home() -> io::Result<PathBuf> {
     let home = std::env::home_dir().filter(|home| home.is_absolute());
     home.ok_or_else(|| io::Error::other("there is no home folder; set HOME"))
