@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use cordon_policy::config::{Config, ConfigError, Layer, Layers, MAX_FILE_BYTES, Mode, WorkspacePolicy};
 use cordon_store::State;
-use cordon_store::state::{home, xdg_folder};
+pub use cordon_store::state::expand_home;
+use cordon_store::state::{workspace_folder, xdg_folder};
 use serde_json::Value;
 
 use crate::grants::Grants;
@@ -57,6 +58,8 @@ pub struct Context {
     pub workspace: PathBuf,
     /// Its `dictionary` includes the terms of the workspace's entry.
     pub config: Config,
+    /// The file that `--config` names.
+    pub config_file: Option<PathBuf>,
     pub grants: Grants,
     pub session: Option<String>,
     /// The user's pause is ignored when the system file locks `mode`.
@@ -68,7 +71,7 @@ pub struct Context {
 impl Context {
     pub fn load(options: &Options) -> Result<Self, ContextError> {
         let state = State::locate()?;
-        let workspace = find_workspace(options)?;
+        let workspace = find_workspace(&state, options)?;
         let grants = Grants::load(&state, &workspace)?;
         let mut layers = Layers::default();
         let mut notes = Vec::new();
@@ -110,7 +113,8 @@ impl Context {
         }
         let terms = config.entry_for(&workspace).map(|entry| entry.dictionary.clone());
         config.dictionary.extend(terms.into_iter().flatten());
-        Ok(Self { state, workspace, config, grants, session: options.session.clone(), mode_locked, notes })
+        let config_file = options.config.as_ref().map(std::path::absolute).transpose()?;
+        Ok(Self { state, workspace, config, config_file, grants, session: options.session.clone(), mode_locked, notes })
     }
 
     /// Reads the pause record, so a long-lived process asks again for each request.
@@ -127,13 +131,6 @@ impl Context {
 /// `$XDG_CONFIG_HOME/cordon/config.yaml`.
 pub fn user_file() -> io::Result<PathBuf> {
     Ok(xdg_folder("XDG_CONFIG_HOME", ".config")?.join("cordon/config.yaml"))
-}
-
-pub fn expand_home(path: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), home()) {
-        (Ok(rest), Ok(home)) => home.join(rest),
-        _ => path.to_owned(),
-    }
 }
 
 /// The text of a configuration or rule file, or `None` if there is no such file.
@@ -157,7 +154,7 @@ pub fn read_settings(file: &Path) -> io::Result<Option<String>> {
     }
 }
 
-fn find_workspace(options: &Options) -> Result<PathBuf, ContextError> {
+fn find_workspace(state: &State, options: &Options) -> Result<PathBuf, ContextError> {
     let start = options.workspace.as_deref().or(options.cwd.as_deref()).unwrap_or(Path::new("."));
     let unusable = |cause: String| ContextError::Workspace { path: start.to_owned(), cause };
     let folder = fs::canonicalize(start).map_err(|error| unusable(error.to_string()))?;
@@ -171,5 +168,9 @@ fn find_workspace(options: &Options) -> Result<PathBuf, ContextError> {
         let git = folder.join(".git");
         folder.parent().is_some() && fs::metadata(&git).is_ok_and(|meta| meta.is_file() || git.join("HEAD").exists())
     };
-    Ok(folder.ancestors().find(is_work_tree).unwrap_or(&folder).to_owned())
+    let Some(top) = folder.ancestors().find(is_work_tree) else { return Ok(folder) };
+    // By removing `.git`, a command could otherwise make the next one's workspace some repository further up.
+    let was_work_tree =
+        |folder: &&Path| state.path(workspace_folder(folder).join(cordon_plan::WORK_TREE_MARK)).exists();
+    Ok(folder.ancestors().take_while(|folder| *folder != top).find(was_work_tree).unwrap_or(top).to_owned())
 }

@@ -2,20 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use cordon_store::State;
-use cordon_store::state::{digest, file_name};
+use cordon_store::state::{digest, workspace_folder};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 const VERSION: u32 = 1;
-
-/// The folder, within the state folder, for everything that is kept about `workspace`.
-pub fn workspace_folder(workspace: &Path) -> PathBuf {
-    Path::new("workspaces").join(file_name(workspace.as_os_str().as_bytes()))
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Grants {

@@ -3,6 +3,7 @@
 pub mod context;
 pub mod decide;
 pub mod grants;
+pub mod known;
 pub mod pause;
 pub mod record;
 pub mod redaction;

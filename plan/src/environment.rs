@@ -80,6 +80,14 @@ impl Environment {
         }
     }
 
+    /// The caller's `PWD` stays if it leads to `folder`, since it keeps the links that a shell went through.
+    pub fn enter(&mut self, folder: &Path) {
+        let typed = self.variables.get(std::ffi::OsStr::new("PWD")).map(Path::new);
+        if typed.is_some_and(|typed| typed != folder && typed.canonicalize().ok().as_deref() != Some(folder)) {
+            self.set("PWD", folder);
+        }
+    }
+
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.variables.insert(name.into(), value.into());
     }

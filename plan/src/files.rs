@@ -63,7 +63,8 @@ impl Facts {
 
     pub fn at(folder: impl AsFd, path: &Path) -> Option<Self> {
         let flags = AtFlags::SYMLINK_NOFOLLOW | AtFlags::EMPTY_PATH | AtFlags::NO_AUTOMOUNT;
-        let found = statx(folder, path, flags, StatxFlags::BASIC_STATS | StatxFlags::BTIME | StatxFlags::MNT_ID).ok()?;
+        let found =
+            statx(folder, path, flags, StatxFlags::BASIC_STATS | StatxFlags::BTIME | StatxFlags::MNT_ID).ok()?;
         let time = |time: StatxTimestamp| time.tv_sec.wrapping_mul(1_000_000_000).wrapping_add(time.tv_nsec.into());
         Some(Self {
             stamp: Stamp { inode: found.stx_ino, changed: time(found.stx_ctime) },
@@ -128,7 +129,8 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let (parent, name) = open_parent(path)?;
     let draft = PathBuf::from(format!("{}.{}.lock", name.display(), now()));
     let mut file = File::from(open_at(&parent, &draft, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?);
-    let placed = io::Write::write_all(&mut file, content).and_then(|()| Ok(rustix::fs::renameat(&parent, &draft, &parent, name)?));
+    let placed = io::Write::write_all(&mut file, content)
+        .and_then(|()| Ok(rustix::fs::renameat(&parent, &draft, &parent, name)?));
     placed.inspect_err(|_| rustix::fs::unlinkat(&parent, &draft, AtFlags::empty()).unwrap_or_default())
 }
 

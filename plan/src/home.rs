@@ -58,7 +58,8 @@ impl HomeFiles {
         }
         let usual = [".cache", ".config", ".local", ".npm"].map(|name| scope.home.join(name));
         let trees = scope.trees.iter().map(|tree| &tree.path);
-        let inner = usual.iter().chain(self.files.keys()).chain(trees).map(PathBuf::as_path).chain(scope.toolchains.paths());
+        let inner =
+            usual.iter().chain(self.files.keys()).chain(trees).map(PathBuf::as_path).chain(scope.toolchains.paths());
         let entries = inner.filter_map(|path| scope.home_entry_of(path));
         entries.filter(|entry| Facts::of(entry).is_some_and(|facts| facts.is_folder())).collect()
     }

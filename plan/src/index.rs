@@ -88,8 +88,10 @@ impl Index {
             }
             self.folders.push(folder);
         }
-        let mut fresh: Vec<(usize, OsString)> =
-            unclaimed.into_iter().flat_map(|(parent, names)| names.into_iter().map(move |name| (parent, name))).collect();
+        let mut fresh: Vec<(usize, OsString)> = unclaimed
+            .into_iter()
+            .flat_map(|(parent, names)| names.into_iter().map(move |name| (parent, name)))
+            .collect();
         while let Some((parent, name)) = fresh.pop() {
             let (folder, subfolders) = list(&top, root, self.folders[parent].path.join(name).into(), parent, interest);
             fresh.extend(subfolders.into_iter().map(|name| (self.folders.len(), name)));
@@ -117,7 +119,9 @@ impl Index {
 
     /// Each notable entry, as an absolute path.
     pub fn notable<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
-        self.folders.iter().flat_map(move |folder| folder.notable.iter().map(move |name| folder.within(root).join(name)))
+        self.folders
+            .iter()
+            .flat_map(move |folder| folder.notable.iter().map(move |name| folder.within(root).join(name)))
     }
 }
 
@@ -200,7 +204,8 @@ impl CacheFile {
         let path = self.state.path(&self.name);
         // Renaming over a file makes ext4 write the new one out at once.
         if std::fs::remove_file(&path).is_err() {
-            let mut others: Vec<PathBuf> = path.parent().map(files::entries).into_iter().flatten().map(|it| it.0).collect();
+            let mut others: Vec<PathBuf> =
+                path.parent().map(files::entries).into_iter().flatten().map(|it| it.0).collect();
             others.sort_by_cached_key(|other| Facts::of(other).map(|facts| -facts.stamp.changed));
             others.iter().skip(Self::KEPT).for_each(|other| drop(std::fs::remove_file(other)));
         }

@@ -90,8 +90,19 @@ impl Layout<'_> {
             (uid, gid) => (uid, if gid >= 1000 || gid == uid { gid } else { NO_ONE }),
         });
         let mut covers = self.system_covers(warden, &system, shift, &mounts)?;
-        covers.retain(|cover| !scope.shows(&cover.path) && !mounts.0.iter().any(|it| it.target.starts_with(&*cover.path) && cover.veil == Veil::Hide));
-        Ok(Plan { shift, mounts: mounts.0, covers, landlock: self.landlock, confined: true, scratch_bytes: None, processes: None })
+        covers.retain(|cover| {
+            !scope.shows(&cover.path)
+                && !mounts.0.iter().any(|it| it.target.starts_with(&*cover.path) && cover.veil == Veil::Hide)
+        });
+        Ok(Plan {
+            shift,
+            mounts: mounts.0,
+            covers,
+            landlock: self.landlock,
+            confined: true,
+            scratch_bytes: None,
+            processes: None,
+        })
     }
 
     fn has_namespaces(&self) -> bool {
@@ -102,7 +113,10 @@ impl Layout<'_> {
         let Some(rootfs) = &self.config.sandbox.rootfs else { return Ok(System { root: "/".into() }) };
         let root = files::resolve(&cordon_store::state::expand_home(rootfs)).real;
         if ["usr", "bin"].iter().all(|name| Facts::of(&root.join(name)).is_none()) {
-            return Err(io::Error::other(format!("--rootfs {} has neither usr nor bin; name the top of a system tree", rootfs.display())));
+            return Err(io::Error::other(format!(
+                "--rootfs {} has neither usr nor bin; name the top of a system tree",
+                rootfs.display()
+            )));
         }
         Ok(System { root })
     }
@@ -112,13 +126,17 @@ impl Layout<'_> {
             let source = system.source(folder);
             match Facts::plain(&source) {
                 Some(facts) if facts.is_folder() => mounts.bind(Path::new(folder), &source, false, Access::Read),
-                Some(_) => std::fs::read_link(source).into_iter().for_each(|text| mounts.add(folder, Content::Symlink(text.into()))),
+                Some(_) => std::fs::read_link(source)
+                    .into_iter()
+                    .for_each(|text| mounts.add(folder, Content::Symlink(text.into()))),
                 None => {}
             }
         }
         let mut devices = DEVICES.map(PathBuf::from).to_vec();
         if self.config.sandbox.gpu {
-            let is_gpu = |path: &PathBuf| name_of(path).starts_with(b"nvidia") || [&b"dri"[..], b"kfd", b"dxg"].contains(&name_of(path));
+            let is_gpu = |path: &PathBuf| {
+                name_of(path).starts_with(b"nvidia") || [&b"dri"[..], b"kfd", b"dxg"].contains(&name_of(path))
+            };
             devices.extend(files::entries(Path::new("/dev")).into_iter().map(|(path, _)| path).filter(is_gpu));
         }
         // Without namespaces this is the caller's own terminal.
@@ -158,14 +176,23 @@ impl Layout<'_> {
         }
         for (lower, parts) in scope.toolchains.overlays(&scope.home) {
             let name = cordon_store::state::file_name(lower.as_os_str().as_encoded_bytes());
-            let layer = Source { path: own(&Path::new("layers").join(warden.presence.slot.to_string()).join(name))?.into(), owned: true };
+            let layer = Source {
+                path: own(&Path::new("layers").join(warden.presence.slot.to_string()).join(name))?.into(),
+                owned: true,
+            };
             let owned = Facts::of(&lower).is_some_and(|facts| facts.uid == 0);
             mounts.add(&lower, Content::Overlay { lower: Source { path: (&lower).into(), owned }, layer, parts });
         }
         Ok(())
     }
 
-    fn system_covers(&self, warden: &Warden, system: &System, shift: Option<(u32, u32)>, mounts: &Mounts) -> io::Result<Vec<Cover>> {
+    fn system_covers(
+        &self,
+        warden: &Warden,
+        system: &System,
+        shift: Option<(u32, u32)>,
+        mounts: &Mounts,
+    ) -> io::Result<Vec<Cover>> {
         let scope = &warden.lookout.scope;
         let (uid, gid) = (geteuid().as_raw(), getegid().as_raw());
         let identity = match shift {
@@ -184,7 +211,8 @@ impl Layout<'_> {
         let mut hidden: Vec<PathBuf> = scope.private.iter().cloned().chain(scope.denied_paths()).collect();
         // A read-only mount does not stop a connection.
         if self.landlock < Some(SOCKET_LANDLOCK_ABI) {
-            hidden.extend(system::host_sockets().iter().filter(|it| it.is_absolute()).map(|it| files::resolve(it).real));
+            hidden
+                .extend(system::host_sockets().iter().filter(|it| it.is_absolute()).map(|it| files::resolve(it).real));
         }
         hidden.retain(|path| is_shown(path) && Facts::plain(path).is_some());
         hidden.sort();

@@ -9,7 +9,7 @@ use cordon_scanner::known::KnownValue;
 use crate::files::{Facts, Stamp};
 use crate::home::HomeFiles;
 use crate::index::{CacheFile, Index};
-use crate::ledger::{Ledger, LedgerFile};
+use crate::ledger::{Ledger, LedgerFile, Origin};
 use crate::survey::{Notable, Survey};
 use crate::veil::{Judge, Memory, Veils};
 use crate::watch::Watch;
@@ -40,7 +40,20 @@ impl Lookout {
         let ledger_file = LedgerFile::new(&scope.state, &scope.workspace);
         let (home, ledger) = (HomeFiles::gather(&scope), ledger_file.load()?);
         let (survey, veils, watch, seen) = Default::default();
-        let mut lookout = Self { scope, home, ledger, ledger_file, survey, veils, memory, indexes, cache, unsaved: false, watch, seen };
+        let mut lookout = Self {
+            scope,
+            home,
+            ledger,
+            ledger_file,
+            survey,
+            veils,
+            memory,
+            indexes,
+            cache,
+            unsaved: false,
+            watch,
+            seen,
+        };
         lookout.refresh_indexes();
         lookout.resurvey();
         Ok(lookout)
@@ -48,7 +61,12 @@ impl Lookout {
 
     /// The secrets in the files that a sandbox is denied, or is let in to.
     pub fn known_values(&self) -> Vec<KnownValue> {
-        self.veils.sources.iter().flat_map(|path| secrets::in_path(path)).chain(self.home.known.iter().cloned()).collect()
+        self.veils
+            .sources
+            .iter()
+            .flat_map(|path| secrets::in_path(path))
+            .chain(self.home.known.iter().cloned())
+            .collect()
     }
 
     /// From now on, asks the kernel whether folders changed.
@@ -65,11 +83,32 @@ impl Lookout {
             self.extend_watch();
         }
         // Writing to a file changes no folder.
-        changed = changed || self.seen.iter().any(|(path, stamp)| Facts::of(path).is_none_or(|facts| facts.stamp != *stamp));
+        changed =
+            changed || self.seen.iter().any(|(path, stamp)| Facts::of(path).is_none_or(|facts| facts.stamp != *stamp));
         if changed {
             self.resurvey();
         }
         changed
+    }
+
+    /// A command in another sandbox can rename a folder while it is being surveyed. So a file that was protected counts
+    /// as gone only once a whole survey has seen nothing change.
+    pub(crate) fn wait_out_moves(&mut self) -> io::Result<()> {
+        const PATIENCE: usize = 200;
+        for _ in 0..PATIENCE {
+            let items = self.survey.items.iter();
+            let in_sight: HashSet<(u64, _)> = items.map(|(path, item)| (item.parent, path.file_name())).collect();
+            let is_there = |origin: &Origin| {
+                in_sight.contains(&(origin.parent, origin.path.file_name())) || Facts::of(&origin.path).is_some()
+            };
+            if self.ledger.origins.values().all(is_there) || !self.refresh() {
+                return Ok(());
+            }
+            std::thread::sleep(std::time::Duration::from_millis(25));
+        }
+        Err(io::Error::other(
+            "a protected file has moved, and the workspace keeps changing; try again when it is at rest",
+        ))
     }
 
     /// Lists every folder again, to find other names of a file that has only now become protected.
@@ -96,7 +135,8 @@ impl Lookout {
             let Some((watch, watched)) = &mut self.watch else { return };
             let trees = self.scope.trees.iter().zip(&self.indexes);
             let folders = trees.flat_map(|(tree, index)| index.folders.iter().map(|it| (it.within(&tree.path), it)));
-            let all: HashSet<_> = folders.filter(|(_, it)| !it.unlistable).map(|(path, it)| (path, it.identity)).collect();
+            let all: HashSet<_> =
+                folders.filter(|(_, it)| !it.unlistable).map(|(path, it)| (path, it.identity)).collect();
             let fresh: Vec<_> = all.difference(watched).collect();
             if fresh.is_empty() {
                 return;

@@ -89,10 +89,25 @@ pub fn may_be_protected(path: &Path) -> bool {
     path.ancestors().any(|path| classify_path(path).is_some())
 }
 
+/// Whether the name of `path`, or of a folder above it, marks it as a credential whatever it holds.
+pub fn is_credential_name(path: &Path) -> bool {
+    classify_path(path) == Some(Named::CredentialFile)
+        || path.ancestors().any(|path| classify_path(path) == Some(Named::Credential))
+}
+
 /// Whether a relative path lies in a folder that a package manager fills.
 pub fn in_dependencies(relative: &Path) -> bool {
-    const FOLDERS: [&str; 9] =
-        ["node_modules", "site-packages", "dist-packages", "vendor", "bower_components", ".venv", ".tox", ".pixi", "renv"];
+    const FOLDERS: [&str; 9] = [
+        "node_modules",
+        "site-packages",
+        "dist-packages",
+        "vendor",
+        "bower_components",
+        ".venv",
+        ".tox",
+        ".pixi",
+        "renv",
+    ];
     relative.parent().is_some_and(|parent| parent.iter().any(|part| FOLDERS.iter().any(|folder| part == *folder)))
 }
 

@@ -44,7 +44,8 @@ impl Patterns {
 /// The path before a pattern's first wildcard, and whether that is all of it.
 pub fn fixed_start(pattern: &Pattern, workspace: &Path, home: &Path) -> Option<(PathBuf, bool)> {
     let whole = PathBuf::from(anchored(pattern.as_str(), workspace, home));
-    let start: PathBuf = whole.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{'])).collect();
+    let start: PathBuf =
+        whole.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{'])).collect();
     start.is_absolute().then(|| (start.clone(), start == whole))
 }
 

@@ -26,6 +26,8 @@ type Life = (Time, Time);
 
 pub struct Presence {
     pub slot: usize,
+    /// Whether another sandbox of the workspace may have processes.
+    pub has_company: bool,
     path: PathBuf,
     file: File,
     /// The slots of sandboxes that crashed.
@@ -40,7 +42,8 @@ fn try_slot(path: &Path) -> io::Result<Option<(File, Option<Life>)>> {
     }
     let facts = file.metadata()?;
     // A slot that has never been used is empty.
-    let alive = (facts.len() > 0 && facts.mtime() > 0).then_some((time_of(facts.accessed()?), time_of(facts.modified()?)));
+    let alive =
+        (facts.len() > 0 && facts.mtime() > 0).then_some((time_of(facts.accessed()?), time_of(facts.modified()?)));
     if facts.len() == 0 {
         file.set_len(1).and_then(|()| file.set_modified(SystemTime::UNIX_EPOCH))?;
     }
@@ -60,15 +63,17 @@ impl Presence {
                 None => slot += 1,
             }
         };
-        let mut crashed = Vec::new();
+        let (mut crashed, mut has_company) = (Vec::new(), false);
         if alive.is_some() {
             crashed.push((file.try_clone()?, alive));
         }
         let unswept = |other: &PathBuf| *other != path && fs::metadata(other).is_ok_and(|facts| facts.mtime() > 0);
         for other in others.into_iter().map(|(other, _)| other).filter(unswept) {
-            crashed.extend(try_slot(&other)?);
+            let slot = try_slot(&other)?;
+            has_company |= slot.is_none();
+            crashed.extend(slot);
         }
-        Ok(Self { slot, path, file, crashed })
+        Ok(Self { slot, has_company, path, file, crashed })
     }
 
     /// When the commands of crashed sandboxes could write.
@@ -86,7 +91,11 @@ impl Presence {
     /// Nothing is left for a later run to sweep.
     pub fn clear(&mut self) -> io::Result<()> {
         let crashed = std::mem::take(&mut self.crashed);
-        crashed.iter().map(|(file, _)| file).chain([&self.file]).try_for_each(|file| file.set_modified(SystemTime::UNIX_EPOCH))
+        crashed
+            .iter()
+            .map(|(file, _)| file)
+            .chain([&self.file])
+            .try_for_each(|file| file.set_modified(SystemTime::UNIX_EPOCH))
     }
 }
 

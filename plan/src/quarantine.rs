@@ -114,7 +114,8 @@ fn relocate(from: &Path, to: &Path) -> io::Result<()> {
     }
     if facts.is_dir() {
         fs::create_dir(to)?;
-        fs::read_dir(from)?.try_for_each(|entry| entry.and_then(|entry| relocate(&entry.path(), &to.join(entry.file_name()))))?;
+        fs::read_dir(from)?
+            .try_for_each(|entry| entry.and_then(|entry| relocate(&entry.path(), &to.join(entry.file_name()))))?;
         return fs::remove_dir(from);
     }
     if facts.is_symlink() {

@@ -47,7 +47,13 @@ pub struct Scope {
 
 impl Scope {
     /// `denials` are further patterns to hide, and `settings` the files that `config` came from.
-    pub fn new(state: &State, workspace: &Path, config: &Config, denials: Vec<Denial>, settings: &[PathBuf]) -> io::Result<Self> {
+    pub fn new(
+        state: &State,
+        workspace: &Path,
+        config: &Config,
+        denials: Vec<Denial>,
+        settings: &[PathBuf],
+    ) -> io::Result<Self> {
         let home = files::resolve(&home()?);
         let patterns = |patterns| Patterns::new(patterns, workspace, &home.real);
         let plain = config.paths.deny.iter().map(|pattern| Denial { pattern: pattern.clone(), except: Vec::new() });
@@ -72,7 +78,9 @@ impl Scope {
         };
         scope.show(files::resolve(workspace), true).map_err(|problem| {
             let workspace = workspace.display();
-            io::Error::other(format!("{workspace} cannot be the workspace: {problem}; pass --workspace with a project's folder"))
+            io::Error::other(format!(
+                "{workspace} cannot be the workspace: {problem}; pass --workspace with a project's folder"
+            ))
         })?;
         // A shell's `cd` keeps the links that it went through.
         let typed = std::env::var_os("PWD").map(PathBuf::from).filter(|typed| typed.is_absolute());
@@ -82,15 +90,20 @@ impl Scope {
         }
         let (written, read) = (config.paths.write.iter().chain(&config.network.sockets), config.paths.read.iter());
         for (path, writable) in written.map(|path| (path, true)).chain(read.map(|path| (path, false))) {
-            scope.grant(path, writable).map_err(|problem| io::Error::other(format!("cannot let in {}: {problem}", path.display())))?;
+            scope
+                .grant(path, writable)
+                .map_err(|problem| io::Error::other(format!("cannot let in {}: {problem}", path.display())))?;
         }
         scope.toolchains = Toolchains::find(&scope);
         if scope.tree_of(&scope.home).is_some_and(|tree| tree.writable) {
-            scope.obeyed.extend(crate::toolchains::search_path().chain([scope.home.join("bin")]).chain(std::env::current_exe()));
+            scope.obeyed.extend(
+                crate::toolchains::search_path().chain([scope.home.join("bin")]).chain(std::env::current_exe()),
+            );
         }
         let roots: Vec<&PathBuf> = scope.trees.iter().map(|tree| &tree.path).collect();
         let replaced: Vec<&Path> = scope.toolchains.paths().filter(|path| scope.tree_of(path).is_some()).collect();
-        scope.signature = format!("{:?}", (roots, replaced, &scope.home, &scope.private, &scope.denials, &config.paths.read_only));
+        scope.signature =
+            format!("{:?}", (roots, replaced, &scope.home, &scope.private, &scope.denials, &config.paths.read_only));
         Ok(scope)
     }
 
@@ -99,7 +112,9 @@ impl Scope {
         let route = files::resolve(&self.workspace.join(expand_home(path)));
         if let Some(link) = self.planted_link(&route) {
             let (link, real) = (link.display(), route.real.display());
-            return Err(format!("{link} is a link out of a folder that commands can write; if you trust it, name {real} instead"));
+            return Err(format!(
+                "{link} is a link out of a folder that commands can write; if you trust it, name {real} instead"
+            ));
         }
         self.named.push((route.real.clone(), writable));
         self.named.extend(route.links.iter().map(|(link, _)| (link.clone(), false)));
@@ -112,7 +127,8 @@ impl Scope {
 
     fn show(&mut self, route: Route, writable: bool) -> Result<(), String> {
         let facts = route.facts.ok_or("it does not exist")?;
-        let kernel = ["/proc", "/dev"].iter().any(|folder| route.real == Path::new(folder)) || route.real.starts_with("/proc");
+        let kernel =
+            ["/proc", "/dev"].iter().any(|folder| route.real == Path::new(folder)) || route.real.starts_with("/proc");
         if route.real.parent().is_none() || kernel {
             return Err("it would open the whole machine".to_owned());
         }
@@ -140,7 +156,10 @@ impl Scope {
 
     /// The innermost tree that holds `path`.
     pub(crate) fn tree_of(&self, path: &Path) -> Option<&Tree> {
-        self.trees.iter().filter(|tree| path.starts_with(&tree.path)).max_by_key(|tree| (tree.path.as_os_str().len(), tree.writable))
+        self.trees
+            .iter()
+            .filter(|tree| path.starts_with(&tree.path))
+            .max_by_key(|tree| (tree.path.as_os_str().len(), tree.writable))
     }
 
     pub fn shows(&self, path: &Path) -> bool {
@@ -165,10 +184,18 @@ impl Scope {
     pub(crate) fn denied_paths(&self) -> Vec<PathBuf> {
         const MAX_SEARCHED: usize = 100_000;
         let starts = self.denials.iter().filter_map(|denial| fixed_start(&denial.pattern, &self.workspace, &self.home));
-        let found = starts.filter(|(start, is_whole)| *is_whole || system::holds(start) || self.toolchains.paths().any(|part| start.starts_with(part))).flat_map(|(start, is_whole)| match is_whole {
-            true => vec![start],
-            false => files::descendants(&start, MAX_SEARCHED).unwrap_or_else(|| files::entries(&start)).into_iter().map(|it| it.0).collect(),
-        });
+        let found = starts
+            .filter(|(start, is_whole)| {
+                *is_whole || system::holds(start) || self.toolchains.paths().any(|part| start.starts_with(part))
+            })
+            .flat_map(|(start, is_whole)| match is_whole {
+                true => vec![start],
+                false => files::descendants(&start, MAX_SEARCHED)
+                    .unwrap_or_else(|| files::entries(&start))
+                    .into_iter()
+                    .map(|it| it.0)
+                    .collect(),
+            });
         found.filter(|path| self.denial_of(path).is_some()).map(|path| files::resolve(&path).real).collect()
     }
 

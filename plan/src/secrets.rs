@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use cordon_policy::config::Env;
 use cordon_scanner::known::{self, KnownValue};
 use rustix::fs::FileType;
 
@@ -31,15 +32,18 @@ pub(crate) fn in_path(path: &Path) -> Vec<KnownValue> {
     plain.filter_map(|(path, _)| Some(in_content(path, &files::read(path, SMALL)?))).flatten().collect()
 }
 
-/// The secrets in this process's environment and in the real home, neither of which a command can change.
-pub fn of_user() -> Vec<KnownValue> {
-    let variables = std::env::vars_os();
-    let mut found: Vec<KnownValue> =
-        variables.flat_map(|(name, value)| known::from_variable(&name.to_string_lossy(), &value.to_string_lossy())).collect();
+/// The secrets in the environment and in the real home, neither of which a command can change.
+pub fn of_user(settings: &Env) -> Vec<KnownValue> {
+    let variables = std::env::vars_os().chain(settings.set.iter().map(|(name, value)| (name.into(), value.into())));
+    let mut found: Vec<KnownValue> = variables
+        .flat_map(|(name, value)| known::from_variable(&name.to_string_lossy(), &value.to_string_lossy()))
+        .collect();
     if let Ok(home) = cordon_store::state::home() {
         let routes = HOME_CREDENTIALS.iter().map(|name| (name, files::resolve(&home.join(name))));
         for (name, route) in routes.filter(|(_, route)| route.facts.is_some()) {
-            found.extend(files::read(&route.real, SMALL).iter().flat_map(|content| in_content(Path::new(name), content)));
+            found.extend(
+                files::read(&route.real, SMALL).iter().flat_map(|content| in_content(Path::new(name), content)),
+            );
         }
     }
     found

@@ -120,7 +120,8 @@ impl Survey {
         }
         for private in &scope.private {
             surveyor.add(private, Some(Secret::Cordon), None);
-            let above = private.ancestors().skip(1).take_while(|above| scope.trees.iter().all(|tree| tree.path != *above));
+            let above =
+                private.ancestors().skip(1).take_while(|above| scope.trees.iter().all(|tree| tree.path != *above));
             above.for_each(|above| surveyor.add(above, None, Some(Guard::Anchor)));
         }
         scope.obeyed.iter().for_each(|path| surveyor.follow(path, None, Some(Guard::Reached)));
@@ -151,9 +152,15 @@ impl Surveyor<'_> {
     fn add_entry(&mut self, path: PathBuf) {
         let Some(facts) = Facts::of(&path) else { return };
         let (mut secret, mut guard) = classify(self.scope, &path, &facts);
-        let origin = self.ledger.origins.get(&facts.stamp.inode).filter(|origin| origin.born == facts.born && *origin.path != path);
+        let origin = self
+            .ledger
+            .origins
+            .get(&facts.stamp.inode)
+            .filter(|origin| origin.born == facts.born && *origin.path != path);
         // A command can rename the folders above a covered file, and not the file itself.
-        if let Some(origin) = origin.filter(|origin| name_of(&origin.path) == name_of(&path) || (facts.is_file() && facts.links > 1)) {
+        if let Some(origin) =
+            origin.filter(|origin| name_of(&origin.path) == name_of(&path) || (facts.is_file() && facts.links > 1))
+        {
             let former = classify(self.scope, &origin.path, &facts);
             (secret, guard) = (secret.max(former.0), guard.or(former.1.filter(|guard| *guard == Guard::Kept)));
         }
@@ -199,11 +206,13 @@ impl Surveyor<'_> {
         let item = self.survey.items.entry(path.to_owned()).or_insert(fresh);
         let before = (item.secret, item.guard);
         item.secret = item.secret.max(secret);
-        item.guard = item.guard.filter(|kept| guard.is_none() || !matches!(kept, Guard::Reached | Guard::Anchor)).or(guard);
+        item.guard =
+            item.guard.filter(|kept| guard.is_none() || !matches!(kept, Guard::Reached | Guard::Anchor)).or(guard);
         if before == (item.secret, item.guard) || (before.1.is_some() && before.0 == item.secret) {
             return;
         }
-        let obeyed = matches!(guard, Some(Guard::Obeyed | Guard::Reached | Guard::Kept | Guard::GitHooks | Guard::GitConfig));
+        let obeyed =
+            matches!(guard, Some(Guard::Obeyed | Guard::Reached | Guard::Kept | Guard::GitHooks | Guard::GitConfig));
         if facts.is_link() {
             self.follow(path, secret, obeyed.then_some(Guard::Reached));
         } else if facts.is_folder() && obeyed && secret.is_none() {
@@ -226,7 +235,11 @@ impl Surveyor<'_> {
             }
         }
         let is_root = self.scope.trees.iter().any(|tree| tree.path == route.real && tree.facts.is_folder());
-        let secret = secret.filter(|secret| *secret > Secret::Credential || route.facts.is_some_and(|it| it.is_file()) || names::classify_path(path) == Some(Named::Credential));
+        let secret = secret.filter(|secret| {
+            *secret > Secret::Credential
+                || route.facts.is_some_and(|it| it.is_file())
+                || names::classify_path(path) == Some(Named::Credential)
+        });
         if !is_root {
             self.add(&route.real, secret, guard);
         }
@@ -236,7 +249,9 @@ impl Surveyor<'_> {
         const MAX_INCLUDE_DEPTH: usize = 10;
         let content = files::read(&files::resolve(config).real, files::SMALL).unwrap_or_default();
         let lower = content.to_ascii_lowercase();
-        if depth > MAX_INCLUDE_DEPTH || ["path", "fsmonitor"].iter().all(|word| memchr::memmem::find(&lower, word.as_bytes()).is_none()) {
+        if depth > MAX_INCLUDE_DEPTH
+            || ["path", "fsmonitor"].iter().all(|word| memchr::memmem::find(&lower, word.as_bytes()).is_none())
+        {
             return;
         }
         for setting in git::config::parse(&content).unwrap_or_default() {
@@ -247,7 +262,10 @@ impl Surveyor<'_> {
                 self.follow_config(&included, git_folder, depth + 1);
             } else if setting.is("core", "hookspath") || setting.is("core", "fsmonitor") {
                 // A relative path starts at whichever work tree git runs in.
-                let of_folder = |tree: &&PathBuf| Repository::at(self.scope, tree).is_some_and(|it| it.common == git_folder || it.folder == git_folder);
+                let of_folder = |tree: &&PathBuf| {
+                    Repository::at(self.scope, tree)
+                        .is_some_and(|it| it.common == git_folder || it.folder == git_folder)
+                };
                 let mut starts: Vec<PathBuf> = self.survey.work_trees.iter().filter(of_folder).cloned().collect();
                 starts.push(git_folder.to_owned());
                 starts.iter().for_each(|start| self.follow(&start.join(&named), None, Some(Guard::Reached)));

@@ -35,7 +35,9 @@ impl Sweep<'_> {
         let content = || files::read(path, SMALL);
         let harmless = match guard {
             Guard::Anchor => return Ok(Verdict::Accepted),
-            Guard::Obeyed | Guard::Reached | Guard::Kept if self.is_committed(path, item) => return Ok(Verdict::Accepted),
+            Guard::Obeyed | Guard::Reached | Guard::Kept if self.is_committed(path, item) => {
+                return Ok(Verdict::Accepted);
+            }
             Guard::Obeyed | Guard::Reached | Guard::Kept => false,
             Guard::GitConfig => return self.config(path),
             Guard::GitHooks if facts.is_folder() => return self.hooks(path),
@@ -59,19 +61,26 @@ impl Sweep<'_> {
             return Ok(Verdict::Removed(self.remove(path)?.into_iter().collect()));
         };
         let leaves_the_scope = |setting: &config::Setting| {
-            setting.is("core", "worktree") && !self.scope.is_writable(&files::resolve(&path.with_file_name(setting.path())).real)
+            setting.is("core", "worktree")
+                && !self.scope.is_writable(&files::resolve(&path.with_file_name(setting.path())).real)
         };
-        let (kept, harmful): (Vec<_>, Vec<_>) = settings.into_iter().partition(|it| it.is_harmless() && !leaves_the_scope(it));
+        let (kept, harmful): (Vec<_>, Vec<_>) =
+            settings.into_iter().partition(|it| it.is_harmless() && !leaves_the_scope(it));
         if harmful.is_empty() && config::is_unambiguous(&content) {
             return Ok(Verdict::Own);
         }
         let names: Vec<String> = harmful.iter().take(8).map(config::Setting::name).collect();
-        self.rewrite(path, &config::write(&kept), &if names.is_empty() { "odd syntax".to_owned() } else { names.join(", ") })
+        self.rewrite(
+            path,
+            &config::write(&kept),
+            &if names.is_empty() { "odd syntax".to_owned() } else { names.join(", ") },
+        )
     }
 
     fn hooks(&self, folder: &Path) -> io::Result<Verdict> {
         let hooks = files::entries(folder).into_iter().filter(|(hook, _)| !name_of(hook).ends_with(b".sample"));
-        let notes: Vec<String> = hooks.filter_map(|(hook, _)| self.remove(&hook).transpose()).collect::<io::Result<_>>()?;
+        let notes: Vec<String> =
+            hooks.filter_map(|(hook, _)| self.remove(&hook).transpose()).collect::<io::Result<_>>()?;
         Ok(if notes.is_empty() { Verdict::Own } else { Verdict::Removed(notes) })
     }
 
@@ -82,11 +91,13 @@ impl Sweep<'_> {
             false => Some(vec![path.to_owned()]),
         };
         let Some(leaves) = leaves else { return false };
-        let Some(repository) = self.survey.work_tree_of(path).and_then(|tree| git::Repository::at(self.scope, tree)) else {
+        let Some(repository) = self.survey.work_tree_of(path).and_then(|tree| git::Repository::at(self.scope, tree))
+        else {
             return leaves.is_empty();
         };
         let history = History::open(&repository);
-        let commits = history.walk([history.visited(), history.branches()].concat(), |commit| commit.stored >= self.since);
+        let commits =
+            history.walk([history.visited(), history.branches()].concat(), |commit| commit.stored >= self.since);
         let earlier: Vec<_> = commits.map(|(_, commit)| commit).filter(|commit| commit.stored < self.since).collect();
         leaves.iter().all(|leaf| {
             let mut blobs = earlier.iter().filter_map(|commit| history.entry(commit, repository.relative(leaf)));
@@ -100,7 +111,9 @@ impl Sweep<'_> {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             taken => taken.map(Some).map_err(|error| {
                 let path = path.display();
-                io::Error::other(format!("cannot quarantine {path}: {error}; the user must remove it before opening this folder"))
+                io::Error::other(format!(
+                    "cannot quarantine {path}: {error}; the user must remove it before opening this folder"
+                ))
             }),
         }
     }

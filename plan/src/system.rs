@@ -110,8 +110,12 @@ impl System {
         let (mut improved, mut hidden) = (false, Vec::new());
         for ((folder, depth), index) in searched.into_iter().zip(&mut indexes) {
             let root = self.source(folder);
-            improved |= index.refresh(&root, &Private { identity, depth: depth.saturating_add(root.iter().count() - 1) }).improved;
-            hidden.extend(index.notable(&root).filter(|path| Facts::of(path).is_some_and(|facts| identity.sees_more(&facts))));
+            improved |= index
+                .refresh(&root, &Private { identity, depth: depth.saturating_add(root.iter().count() - 1) })
+                .improved;
+            hidden.extend(
+                index.notable(&root).filter(|path| Facts::of(path).is_some_and(|facts| identity.sees_more(&facts))),
+            );
         }
         if improved {
             cache.save(&indexes);
@@ -132,18 +136,22 @@ impl System {
             covers.extend(text.and_then(change).map(|text| self.cover(&source, Veil::Replace(text.into_bytes()))));
         };
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        replace("/etc/resolv.conf", &|_| Some("nameserver 127.0.0.53\n".to_owned()));
-        replace("/etc/hosts", &|_| Some(format!("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.1.1 {host}\n")));
+        replace("/etc/resolv.conf", &|_| Some("nameserver 127.0.0.53\nsearch .\n".to_owned()));
+        replace("/etc/hosts", &|_| {
+            Some(format!("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.1.1 {host}\n"))
+        });
         replace("/etc/nsswitch.conf", &|text| {
             let (hosts, others): (Vec<&str>, Vec<&str>) = text.lines().partition(|line| line.starts_with("hosts:"));
             let is_plain = hosts.iter().all(|line| line.split_whitespace().eq(["hosts:", "files", "dns"]));
             (!is_plain).then(|| others.join("\n") + "\nhosts: files dns\n")
         });
         // A user who comes from a directory service would have no name.
-        let name = std::env::var("USER").ok().filter(|name| !name.contains([':', '\n'])).unwrap_or_else(|| "user".to_owned());
+        let name =
+            std::env::var("USER").ok().filter(|name| !name.contains([':', '\n'])).unwrap_or_else(|| "user".to_owned());
         let with = |text: String, id: u32, line: String| {
             let id = id.to_string();
-            (!text.lines().any(|line| line.split(':').nth(2) == Some(&id))).then(|| format!("{}\n{line}\n", text.trim_end()))
+            (!text.lines().any(|line| line.split(':').nth(2) == Some(&id)))
+                .then(|| format!("{}\n{line}\n", text.trim_end()))
         };
         replace("/etc/passwd", &|text| with(text, uid, format!("{name}:x:{uid}:{gid}::{}:/bin/sh", home.display())));
         replace("/etc/group", &|text| with(text, gid, format!("{name}:x:{gid}:")));

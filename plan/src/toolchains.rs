@@ -41,7 +41,8 @@ const NAMED_CACHES: &[(&str, &str)] = &[
 ];
 
 /// Any of these beside a `bin` folder shows that the folder above is one installation, and holds nothing else.
-const INSTALLATION_MARKS: [&str; 7] = ["pyvenv.cfg", "Cellar", "conda-meta", "lib/node_modules", "lib/rustlib", "lib/modules", "pkg/tool"];
+const INSTALLATION_MARKS: [&str; 7] =
+    ["pyvenv.cfg", "Cellar", "conda-meta", "lib/node_modules", "lib/rustlib", "lib/modules", "pkg/tool"];
 /// What programs in any other `bin` folder may need from beside it.
 const BESIDE_BIN: [&str; 4] = ["lib", "lib64", "libexec", "include"];
 
@@ -73,7 +74,10 @@ impl Toolchains {
         let top = files::entries(&scope.home).into_iter().filter_map(|(path, _)| Some(path.file_name()?.to_owned()));
         let mut found = Self { top: top.collect(), ..Self::default() };
         let named = |table: &[(&str, &'static str)]| -> Vec<PathBuf> {
-            table.iter().flat_map(|&(name, part)| listed_in(name).into_iter().map(move |path| path.join(part))).collect()
+            table
+                .iter()
+                .flat_map(|&(name, part)| listed_in(name).into_iter().map(move |path| path.join(part)))
+                .collect()
         };
         // People keep projects in `~/R` too.
         let libraries = found.in_home(scope, &["R"]).into_iter().flat_map(|folder| files::entries(&folder));
@@ -101,7 +105,8 @@ impl Toolchains {
 
     fn add_programs(&mut self, scope: &Scope, folder: &Path) {
         let Some(bin) = self.add(scope, folder).filter(|bin| name_of(bin) == b"bin") else { return };
-        let Some(prefix) = bin.parent().filter(|&prefix| prefix != scope.home && prefix != scope.home.join(".local")) else {
+        let Some(prefix) = bin.parent().filter(|&prefix| prefix != scope.home && prefix != scope.home.join(".local"))
+        else {
             return;
         };
         if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) {
@@ -132,7 +137,8 @@ impl Toolchains {
         };
         // What is in a project is the project's; in a home that is shown, it still needs its own mount.
         let in_project = scope.shows(path) && !(scope.shows(&scope.home) && path.starts_with(&scope.home));
-        let shared = ["/tmp", "/var", "/var/tmp", "/run", "/home", "/srv", "/mnt"].iter().any(|it| path == Path::new(it));
+        let shared =
+            ["/tmp", "/var", "/var/tmp", "/run", "/home", "/srv", "/mnt"].iter().any(|it| path == Path::new(it));
         if holds_more() || hidden() || in_project || shared || scope.planted_link(&route).is_some() {
             return None;
         }
@@ -147,7 +153,8 @@ impl Toolchains {
         let mount = Facts::of(home).map(|facts| facts.mount);
         let (near, far): (Vec<&Part>, _) =
             self.caches.iter().partition(|part| part.path.starts_with(home) && Some(part.facts.mount) == mount);
-        let parts: Vec<RawPath> = near.iter().filter_map(|part| Some(part.path.strip_prefix(home).ok()?.into())).collect();
+        let parts: Vec<RawPath> =
+            near.iter().filter_map(|part| Some(part.path.strip_prefix(home).ok()?.into())).collect();
         let shared = (!parts.is_empty()).then(|| (home.to_owned(), parts));
         shared.into_iter().chain(far.iter().map(|part| (part.path.clone(), vec![RawPath::default()]))).collect()
     }

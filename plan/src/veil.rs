@@ -59,7 +59,8 @@ impl Judge<'_> {
         let mut veils = Veils::default();
         let replaced = self.home.private_entries(self.scope);
         for (path, item) in items {
-            let in_replaced = |entry: &PathBuf| self.scope.tree_of(path).is_some_and(|tree| !tree.path.starts_with(entry));
+            let in_replaced =
+                |entry: &PathBuf| self.scope.tree_of(path).is_some_and(|tree| !tree.path.starts_with(entry));
             if !replaced.iter().any(|entry| path.starts_with(entry) && in_replaced(entry)) {
                 self.judge(path, item, &blobs, &mut veils);
             }
@@ -71,7 +72,8 @@ impl Judge<'_> {
     fn without_innocent_suspects(&self, memory: &mut Memory) -> Vec<(&Path, Item)> {
         let earlier = std::mem::take(&mut memory.suspects);
         let mut holds_credential = |path: &Path, Facts { stamp, size, .. }: Facts| {
-            let examine = || size <= SMALL && files::read(path, SMALL).is_none_or(|content| known::holds_credential(&content));
+            let examine =
+                || size <= SMALL && files::read(path, SMALL).is_none_or(|content| known::holds_credential(&content));
             let holds = earlier.get(&stamp).copied().unwrap_or_else(examine);
             memory.suspects.extend(stamp.is_settled().then_some((stamp, holds)));
             holds
@@ -104,7 +106,8 @@ impl Judge<'_> {
 
     fn judge(&self, path: &Path, item: Item, blobs: &Blobs, veils: &mut Veils) {
         // A mount on a folder hides, or keeps read-only, all that it holds.
-        let above: Vec<&Veil> = path.ancestors().skip(1).filter_map(|above| Some(&veils.by_path.get(above)?.veil)).collect();
+        let above: Vec<&Veil> =
+            path.ancestors().skip(1).filter_map(|above| Some(&veils.by_path.get(above)?.veil)).collect();
         let (hidden, read_only) = (above.contains(&&Veil::Hide), above.contains(&&Veil::ReadOnly));
         if hidden || veils.by_path.contains_key(path) {
             return;
@@ -123,9 +126,8 @@ impl Judge<'_> {
             return;
         }
         let veil = self.conceal(path, &item, blobs).or_else(|| self.guard(path, &item, veils));
-        let needed = |veil: &Veil| {
-            matches!(veil, Veil::Hide | Veil::Replace(_)) || (!read_only && self.scope.is_writable(path))
-        };
+        let needed =
+            |veil: &Veil| matches!(veil, Veil::Hide | Veil::Replace(_)) || (!read_only && self.scope.is_writable(path));
         if let Some(veil) = veil.filter(needed) {
             veils.by_path.insert(path.to_owned(), Veiled { item, veil });
         }
@@ -141,7 +143,8 @@ impl Judge<'_> {
                 || blobs.keys().any(below)
                 || self.ledger.own.contains(&item.facts.identity()));
         let entries = || files::entries(folder).into_iter().filter_map(|(path, _)| Some((Facts::of(&path)?, path)));
-        (divided && files::leaves(folder, MAX_LEAVES).is_some()).then(|| entries().map(|(facts, path)| (path, facts)).collect())
+        (divided && files::leaves(folder, MAX_LEAVES).is_some())
+            .then(|| entries().map(|(facts, path)| (path, facts)).collect())
     }
 
     fn conceal(&self, path: &Path, item: &Item, blobs: &Blobs) -> Option<Veil> {

@@ -1,6 +1,6 @@
 //! Keeps one sandbox's covers in step with the disk, and sweeps up after its commands.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::Permissions;
 use std::io;
@@ -25,6 +25,9 @@ use crate::{Lookout, Scope};
 /// Removing one planted file can bring another to light, as can opening a folder. This bounds that.
 const ROUNDS: usize = 64;
 
+/// This file, in a workspace's part of the state folder, says that the workspace has been a git work tree.
+pub const WORK_TREE_MARK: &str = "work-tree";
+
 /// A name in a folder, which stays the same when a folder above is renamed.
 type Place = (u64, OsString);
 
@@ -45,6 +48,8 @@ pub struct Warden {
     pub(crate) presence: Presence,
     /// No command can replace a mount point, so whatever is in one of these places is the host's.
     covered: HashMap<Place, Covered>,
+    /// Each file that has had a cover, in case a survey missed it for a moment.
+    ever_covered: HashSet<Stamp>,
     /// Since when processes have been alive in the sandbox, if any are.
     exposed: Option<SystemTime>,
     /// The survey has changed since it was last checked.
@@ -58,13 +63,31 @@ impl Warden {
     /// Also sweeps up after any sandbox of this workspace that crashed.
     pub fn new(scope: Scope) -> io::Result<Self> {
         let presence = Presence::announce(&scope.state, &scope.workspace)?;
-        let lookout = Lookout::new(scope)?;
+        let mark = crate::workspace_folder(&scope.workspace).join(WORK_TREE_MARK);
+        if Facts::of(&scope.state.path(&mark)).is_none() && Facts::of(&scope.workspace.join(".git")).is_some() {
+            scope.state.write_cache(mark, b"")?;
+        }
+        let mut lookout = Lookout::new(scope)?;
+        if presence.has_company {
+            lookout.wait_out_moves()?;
+        }
         let (checked, covered, notes) = (lookout.memory.clone(), HashMap::new(), Vec::new());
-        let mut warden = Self { lookout, presence, covered, exposed: None, unchecked: false, checked, notes };
+        let mut warden = Self {
+            lookout,
+            presence,
+            covered,
+            ever_covered: HashSet::new(),
+            exposed: None,
+            unchecked: false,
+            checked,
+            notes,
+        };
         if let Some((since, until)) = warden.presence.crash() {
             let origins = warden.lookout.ledger.origins.values();
             let places: BTreeSet<Place> = origins.map(|origin| place(&origin.path, origin.parent)).collect();
-            warden.sweep(since, |path, item| item.facts.stamp.changed > until || places.contains(&place(path, item.parent)))?;
+            warden.sweep(since, |path, item| {
+                item.facts.stamp.changed > until || places.contains(&place(path, item.parent))
+            })?;
             warden.presence.clear()?;
         }
         warden.remember()?;
@@ -112,6 +135,7 @@ impl Warden {
             if let Some(Veiled { item, veil }) = self.lookout.veils.by_path.get(&*cover.path) {
                 let (path, identity) = (cover.path.to_path_buf(), Some(item.facts.identity()));
                 let covered = Covered { path, identity, veil: veil.clone(), secret: item.secret.is_some() };
+                self.ever_covered.extend(identity.filter(|identity| identity.changed != 0));
                 self.covered.insert(place(&cover.path, item.parent), covered);
             }
         }
@@ -119,11 +143,16 @@ impl Warden {
 
     /// While a command runs: the covers for files that the host has replaced, which drops their mounts.
     pub fn mend(&mut self) -> Vec<Cover> {
-        if self.covered.values().all(|covered| Facts::of(&covered.path).map(|facts| facts.identity()) == covered.identity) {
+        if self
+            .covered
+            .values()
+            .all(|covered| Facts::of(&covered.path).map(|facts| facts.identity()) == covered.identity)
+        {
             return Vec::new();
         }
         self.refresh();
-        let replaced = self.lacking().filter(|(path, veiled)| self.covered.contains_key(&place(path, veiled.item.parent)));
+        let replaced =
+            self.lacking().filter(|(path, veiled)| self.covered.contains_key(&place(path, veiled.item.parent)));
         replaced.map(|(path, veiled)| cover(path, veiled)).collect()
     }
 
@@ -179,20 +208,24 @@ impl Warden {
     /// Whether a mount has kept commands from changing `path`.
     fn is_covered(&self, path: &Path, item: &Item) -> bool {
         let items = &self.lookout.survey.items;
-        let above = path.ancestors().skip(1).filter_map(|above| self.covered.get(&place(above, items.get(above)?.parent)));
+        let above =
+            path.ancestors().skip(1).filter_map(|above| self.covered.get(&place(above, items.get(above)?.parent)));
         let own = self.covered.get(&place(path, item.parent));
         own.is_some_and(|covered| covered.identity.is_some() || item.guard.is_none())
+            || self.ever_covered.contains(&item.facts.identity())
             || above.into_iter().any(|covered| covered.veil != Veil::Pin)
     }
 
     fn sweep_own(&mut self, since: Time, ran: Option<&Ran>) -> io::Result<()> {
         let items = self.lookout.survey.items.iter();
-        let covered: BTreeSet<PathBuf> = items.filter(|(path, it)| self.is_covered(path, it)).map(|it| it.0.clone()).collect();
+        let covered: BTreeSet<PathBuf> =
+            items.filter(|(path, it)| self.is_covered(path, it)).map(|it| it.0.clone()).collect();
         self.sweep(since, |path, _| covered.contains(path))?;
 
         let Lookout { scope, survey, ledger, .. } = &self.lookout;
         let mut own = Vec::new();
-        let is_named = |item: &Item| matches!(item.secret, Some(Secret::Suspect | Secret::Credential | Secret::Endpoint));
+        let is_named =
+            |item: &Item| matches!(item.secret, Some(Secret::Suspect | Secret::Credential | Secret::Endpoint));
         for (path, item) in survey.items.iter().filter(|(path, item)| is_named(item) && !covered.contains(*path)) {
             let mut parts = vec![(path.clone(), item.facts)];
             if item.facts.is_folder() {
@@ -200,10 +233,14 @@ impl Warden {
                 parts.extend(inside.into_iter().filter_map(|(part, _)| Some((part.clone(), Facts::of(&part)?))));
             }
             // What was hidden before stays hidden, wherever a command has moved its folder.
-            let is_new = |facts: &Facts| ledger.origins.get(&facts.stamp.inode).is_none_or(|origin| origin.born != facts.born);
+            let is_new =
+                |facts: &Facts| ledger.origins.get(&facts.stamp.inode).is_none_or(|origin| origin.born != facts.born);
             let changed = parts.iter().filter(|(_, facts)| facts.stamp.changed >= since && is_new(facts));
-            let written = changed.filter(|(part, facts)| scope.is_writable(part) && authorship::is_own(scope, part, facts, ran));
-            own.extend(written.map(|(_, facts)| if facts.is_folder() { facts.identity() } else { Ledger::mark_of(facts) }));
+            let written =
+                changed.filter(|(part, facts)| scope.is_writable(part) && authorship::is_own(scope, part, facts, ran));
+            own.extend(
+                written.map(|(_, facts)| if facts.is_folder() { facts.identity() } else { Ledger::mark_of(facts) }),
+            );
         }
         self.adopt(&own)
     }
@@ -221,11 +258,14 @@ impl Warden {
             let Lookout { scope, survey, ledger, ledger_file, home, .. } = &self.lookout;
             let replaced = home.private_entries(scope);
             let is_open = |path: &Path, item: &Item, guard: Guard| {
-                let untouched = matches!(guard, Guard::RebaseSteps | Guard::RebaseStrategy) && item.facts.stamp.changed < since;
+                let untouched =
+                    matches!(guard, Guard::RebaseSteps | Guard::RebaseStrategy) && item.facts.stamp.changed < since;
                 // A stamp this young does not prove that the content is still what was checked.
                 let checked = guard.is_of_git() && ledger.owns(&item.facts) && item.facts.stamp.changed < since;
-                let granted = path.ancestors().any(|it| survey.items.contains_key(it) && scope.grant_of(it) == Some(true));
-                let own_state = scope.state_root().starts_with(path) || replaced.iter().any(|entry| path.starts_with(entry));
+                let granted =
+                    path.ancestors().any(|it| survey.items.contains_key(it) && scope.grant_of(it) == Some(true));
+                let own_state =
+                    scope.state_root().starts_with(path) || replaced.iter().any(|entry| path.starts_with(entry));
                 scope.is_writable(path) && !(untouched || checked || granted || own_state || is_hosts(path, item))
             };
             let guarded = survey.items.iter().filter_map(|(path, item)| Some((path, item, item.guard?)));
@@ -268,9 +308,12 @@ impl Warden {
         let mut opened = Vec::new();
         for _ in 0..ROUNDS {
             let items = self.lookout.survey.items.iter();
-            let closed = items.filter(|(path, item)| item.secret == Some(Secret::Unlistable) && !self.is_covered(path, item));
+            let closed =
+                items.filter(|(path, item)| item.secret == Some(Secret::Unlistable) && !self.is_covered(path, item));
             let before = opened.len();
-            for (path, item) in closed.filter(|(path, item)| self.lookout.scope.is_writable(path) && item.facts.mode & 0o500 != 0o500) {
+            for (path, item) in
+                closed.filter(|(path, item)| self.lookout.scope.is_writable(path) && item.facts.mode & 0o500 != 0o500)
+            {
                 let folder = files::open_at(CWD, path, OFlags::PATH | OFlags::DIRECTORY);
                 let folder = folder.ok().filter(|folder| set_mode(folder, item.facts.mode | 0o500).is_ok());
                 opened.extend(folder.map(|folder| (path.clone(), folder, item.facts.mode)));
@@ -302,13 +345,18 @@ impl Warden {
         let Lookout { scope, memory, veils, ledger, ledger_file, .. } = &mut self.lookout;
         let mut outdated = ledger.outdated.clone();
         let is_frozen = |path: &Path| {
-            let frozen = |it: &Path| veils.by_path.get(it).is_some_and(|veiled| self.covered.contains_key(&place(it, veiled.item.parent)) && veiled.veil == Veil::ReadOnly);
+            let frozen = |it: &Path| {
+                veils.by_path.get(it).is_some_and(|veiled| {
+                    self.covered.contains_key(&place(it, veiled.item.parent)) && veiled.veil == Veil::ReadOnly
+                })
+            };
             path.ancestors().any(frozen)
         };
         for (tree, after) in &memory.tracked {
             let before = self.checked.tracked.get(tree).filter(|before| before.stamp != after.stamp);
             if let Some((before, repository)) = before.and_then(|before| Some((before, Repository::at(scope, tree)?))) {
-                self.notes.extend(Reverts { scope, repository, before, after, started }.check(is_frozen, &mut outdated));
+                self.notes
+                    .extend(Reverts { scope, repository, before, after, started }.check(is_frozen, &mut outdated));
             }
         }
         ledger_file.update(ledger, |ledger| ledger.outdated.clone_from(&outdated))
@@ -317,18 +365,24 @@ impl Warden {
     /// Records where each protected inode is.
     fn remember(&mut self) -> io::Result<()> {
         let Lookout { survey, veils, ledger, ledger_file, .. } = &mut self.lookout;
-        let is_new = |item: &Item| ledger.origins.get(&item.facts.stamp.inode).is_none_or(|it| it.born != item.facts.born);
+        let is_new =
+            |item: &Item| ledger.origins.get(&item.facts.stamp.inode).is_none_or(|it| it.born != item.facts.born);
         let protected = veils.by_path.iter().filter(|(path, _)| survey.items.contains_key(*path));
-        let new: Vec<(&PathBuf, &Item)> = protected.map(|(path, veiled)| (path, &veiled.item)).filter(|it| is_new(it.1)).collect();
+        let new: Vec<(&PathBuf, &Item)> =
+            protected.map(|(path, veiled)| (path, &veiled.item)).filter(|it| is_new(it.1)).collect();
         let in_sight: BTreeSet<u64> = survey.items.values().map(|item| item.facts.stamp.inode).collect();
         let all_in_sight = !survey.items.values().any(|item| item.secret == Some(Secret::Unlistable));
         let is_gone = |inode: &u64, origin: &Origin| {
-            all_in_sight && !in_sight.contains(inode) && Facts::of(&origin.path).is_none_or(|it| it.stamp.inode != *inode)
+            all_in_sight
+                && !in_sight.contains(inode)
+                && Facts::of(&origin.path).is_none_or(|it| it.stamp.inode != *inode)
         };
         ledger_file.update(ledger, |ledger| {
             ledger.origins.retain(|inode, origin| !is_gone(inode, origin));
             for (path, Item { facts, parent, .. }) in &new {
-                ledger.origins.insert(facts.stamp.inode, Origin { born: facts.born, path: path.into(), parent: *parent });
+                ledger
+                    .origins
+                    .insert(facts.stamp.inode, Origin { born: facts.born, path: path.into(), parent: *parent });
             }
         })?;
         if new.iter().any(|(_, item)| item.secret.is_some() && item.facts.is_file() && item.facts.links > 1) {

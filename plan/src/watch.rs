@@ -8,7 +8,8 @@ use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use rustix::io::Errno;
 
 /// Every change to these file systems goes through this kernel: ext4, XFS, Btrfs, tmpfs, overlayfs, F2FS, ZFS, bcachefs.
-const LOCAL: [u64; 8] = [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630, 0xf2f5_2010, 0x2fc1_2fc1, 0xca45_1a4e];
+const LOCAL: [u64; 8] =
+    [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630, 0xf2f5_2010, 0x2fc1_2fc1, 0xca45_1a4e];
 
 pub struct Watch(OwnedFd);
 
@@ -19,7 +20,8 @@ impl Watch {
 
     /// Returns whether changes in `folder` will be reported. The user may have run out of watches.
     pub fn add(&self, folder: &Path) -> bool {
-        let events = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::ATTRIB | WatchFlags::MOVE_SELF;
+        let events =
+            WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::ATTRIB | WatchFlags::MOVE_SELF;
         match inotify::add_watch(&self.0, folder, events | WatchFlags::DONT_FOLLOW | WatchFlags::ONLYDIR) {
             Ok(_) => rustix::fs::statfs(folder).is_ok_and(|system| LOCAL.contains(&(system.f_type as u64))),
             // Its parent reports that it went, or that its mode changed.

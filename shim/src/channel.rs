@@ -24,6 +24,11 @@ impl Channel {
         UnixStream::pair().map(|(one, other)| (Self(one), Self(other)))
     }
 
+    /// Makes a read or a write fail after waiting this long.
+    pub fn set_patience(&self, patience: std::time::Duration) {
+        let _ = self.0.set_read_timeout(Some(patience)).and_then(|()| self.0.set_write_timeout(Some(patience)));
+    }
+
     pub fn send(&self, message: &impl Serialize, descriptors: &[BorrowedFd]) -> io::Result<()> {
         let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
         let length = (frame.len() - 4) as u32;
@@ -49,7 +54,8 @@ impl Channel {
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let mut length = [0; 4];
         let flags = RecvFlags::CMSG_CLOEXEC;
-        let got = retry_on_intr(|| rustix::net::recvmsg(self, &mut [IoSliceMut::new(&mut length)], &mut control, flags));
+        let got =
+            retry_on_intr(|| rustix::net::recvmsg(self, &mut [IoSliceMut::new(&mut length)], &mut control, flags));
         let mut descriptors = Vec::new();
         for message in control.drain() {
             if let RecvAncillaryMessage::ScmRights(received) = message {

@@ -25,7 +25,9 @@ pub fn map(init: Pid, shift: Option<(u32, u32)>) -> Result<(), Error> {
         let all = format!("0 {id} 1\n{below}{0} {0} {1}", id + 1, u32::MAX - id - 1);
         write(file, &all).or_else(|_| write(file, &format!("0 {id} 1")))
     };
-    shift_to("uid_map", uid).and_then(|()| shift_to("gid_map", gid)).doing(Stage::Shift, format_args!("become user {uid}"))
+    shift_to("uid_map", uid)
+        .and_then(|()| shift_to("gid_map", gid))
+        .doing(Stage::Shift, format_args!("become user {uid}"))
 }
 
 pub fn namespace(init: Pid) -> Result<File, Error> {

@@ -145,7 +145,7 @@ impl Init {
         let (request, descriptors) = self.control.receive()?;
         let pid_of = |id| self.commands.iter().find(|command| command.id == id).map(|command| command.pid);
         match request {
-            Request::Start { id, command, last } => match spawn::spawn(&command, &descriptors) {
+            Request::Start { id, command, last } => match spawn::spawn(&command, &descriptors, last) {
                 Ok(pid) => self.commands.push(Running { id, pid, last, doomed: false }),
                 Err(error) => {
                     let alone = matches!(wait(libc::WNOHANG | libc::WNOWAIT), Waited::NoChildren);
@@ -189,7 +189,9 @@ impl Init {
         let mut alone = loop {
             match wait(libc::WNOHANG) {
                 Waited::Ended(pid, exit) => {
-                    ended.extend(self.commands.extract_if(.., |command| command.pid == pid).map(|it| (it, exit.clone())));
+                    ended.extend(
+                        self.commands.extract_if(.., |command| command.pid == pid).map(|it| (it, exit.clone())),
+                    );
                 }
                 Waited::StillRunning => break false,
                 Waited::NoChildren => break true,
@@ -266,13 +268,13 @@ fn kill_descendants(ancestor: Pid, with_session: bool) {
     }
 }
 
-enum Waited {
+pub(crate) enum Waited {
     Ended(Pid, Exit),
     StillRunning,
     NoChildren,
 }
 
-fn wait(options: i32) -> Waited {
+pub(crate) fn wait(options: i32) -> Waited {
     let (mut info, mut usage) = (MaybeUninit::<libc::siginfo_t>::zeroed(), MaybeUninit::<libc::rusage>::zeroed());
     let options = options | libc::WEXITED | libc::__WALL;
     // SAFETY: the kernel fills in both structures, for which all zeroes is valid too. After `waitid`, the fields of a

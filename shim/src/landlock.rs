@@ -67,7 +67,9 @@ pub fn restrict(plan: &Plan, abi: u8, namespaces: bool) -> io::Result<()> {
             Content::Scratch(_) if namespaces => rules.allow(&mount.target, write)?,
             Content::File(_) | Content::Cgroup if namespaces => rules.allow(&mount.target, read)?,
             // Debuggers write to /proc/PID/mem. The host's own /proc is only read.
-            Content::Proc if namespaces => rules.allow(&mount.target, read | AccessFs::WriteFile | AccessFs::Truncate)?,
+            Content::Proc if namespaces => {
+                rules.allow(&mount.target, read | AccessFs::WriteFile | AccessFs::Truncate)?
+            }
             Content::Proc => rules.allow(&mount.target, read)?,
             Content::Terminals if namespaces => rules.allow(&mount.target, device)?,
             _ => {}

@@ -10,6 +10,7 @@ mod error;
 mod identity;
 mod init;
 mod landlock;
+mod leader;
 mod loopback;
 mod mount;
 mod overlay;

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Mode, mkdirat};
 use rustix::process::fchdir;
 
+use crate::RawPath;
 use crate::mount::{self, INERT};
 use crate::root::Root;
-use crate::RawPath;
 
 /// One overlay serves all parts, as each costs a good deal to set up. The kernel refuses a lower folder with a mount
 /// below it, and some file systems altogether: then each part gets its own overlay, or else stays read-only.
@@ -35,10 +35,11 @@ pub fn show(root: &mut Root, target: &Path, lower: OwnedFd, layer: OwnedFd, part
 
 /// Before Linux 6.15, only an attached mount can be a layer or be copied.
 fn park(root: &Root, tree: &OwnedFd) -> io::Result<()> {
-    let name = (0..).map(|number: u32| number.to_string()).find_map(|name| match mkdirat(&root.stage, &name, Mode::RWXU) {
-        Err(rustix::io::Errno::EXIST) => None,
-        made => Some(made.map(|()| name)),
-    });
+    let name =
+        (0..).map(|number: u32| number.to_string()).find_map(|name| match mkdirat(&root.stage, &name, Mode::RWXU) {
+            Err(rustix::io::Errno::EXIST) => None,
+            made => Some(made.map(|()| name)),
+        });
     mount::attach(tree, mount::locate(&root.stage, Path::new(&name.transpose()?.unwrap_or_default()))?)
 }
 

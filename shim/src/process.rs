@@ -50,6 +50,15 @@ pub(crate) fn signal_set(signals: &[Signal]) -> libc::sigset_t {
     }
 }
 
+pub(crate) fn block_all_signals() {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: `sigfillset` initialises the set, and `sigprocmask` only reads it.
+    unsafe {
+        libc::sigfillset(set.as_mut_ptr());
+        libc::sigprocmask(libc::SIG_BLOCK, set.as_ptr(), std::ptr::null_mut());
+    }
+}
+
 /// Whether the caller had this signal ignored, as `nohup` does.
 pub fn is_ignored(signal: Signal) -> bool {
     let mut action = MaybeUninit::<libc::sigaction>::zeroed();

@@ -62,7 +62,11 @@ pub enum Exit {
 /// Asks for a descriptor that belongs to the sandbox's namespaces.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Open {
-    Socket { domain: i32, kind: i32, protocol: i32 },
+    Socket {
+        domain: i32,
+        kind: i32,
+        protocol: i32,
+    },
     /// Both sides of a new pseudo-terminal.
     Terminal,
 }

@@ -99,7 +99,11 @@ impl Root {
         Ok(root)
     }
 
-    fn add(&mut self, Mount { target, content }: &Mount, sources: &mut impl Iterator<Item = OwnedFd>) -> io::Result<()> {
+    fn add(
+        &mut self,
+        Mount { target, content }: &Mount,
+        sources: &mut impl Iterator<Item = OwnedFd>,
+    ) -> io::Result<()> {
         let mut source = || sources.next().ok_or(Errno::MFILE);
         let no_programs = MountAttrFlags::MOUNT_ATTR_NOEXEC;
         match content {
@@ -118,15 +122,18 @@ impl Root {
             Content::Symlink(to) => {
                 let (parent, name) = self.parent(target)?;
                 // The private home may hold it from an earlier run.
-                if readlinkat(&parent, name, Vec::new()).is_ok_and(|text| text.as_bytes() != to.as_os_str().as_bytes()) {
+                if readlinkat(&parent, name, Vec::new()).is_ok_and(|text| text.as_bytes() != to.as_os_str().as_bytes())
+                {
                     unlinkat(&parent, name, AtFlags::empty())?;
                 }
-                Ok(symlinkat(&**to, parent, name).or_else(|error| if error == Errno::EXIST { Ok(()) } else { Err(error) })?)
+                Ok(symlinkat(&**to, parent, name)
+                    .or_else(|error| if error == Errno::EXIST { Ok(()) } else { Err(error) })?)
             }
             Content::Proc => {
                 let proc = mount::create("proc", &[], INERT | no_programs)?;
                 // The limit belongs to this user namespace, and holds where seccomp would not.
-                File::from(openat(&proc, "sys/user/max_user_namespaces", OFlags::WRONLY, Mode::empty())?).write_all(b"0")?;
+                File::from(openat(&proc, "sys/user/max_user_namespaces", OFlags::WRONLY, Mode::empty())?)
+                    .write_all(b"0")?;
                 self.place(proc, target, false)
             }
             Content::Terminals => {

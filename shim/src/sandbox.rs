@@ -45,7 +45,8 @@ impl Nascent {
         process::ensure_one_thread().doing(Stage::Process, "start PID 1")?;
         let flags = libc::SIGCHLD | if namespaces { libc::CLONE_NEWUSER | libc::CLONE_NEWPID } else { 0 };
         // SAFETY: with no stack and no CLONE_VM this is fork. There is one thread, so the child inherits no held lock.
-        let pid = checked(unsafe { libc::syscall(libc::SYS_clone, flags as libc::c_long, 0usize, 0usize, 0usize, 0usize) });
+        let pid =
+            checked(unsafe { libc::syscall(libc::SYS_clone, flags as libc::c_long, 0usize, 0usize, 0usize, 0usize) });
         match Pid::from_raw(pid.doing(Stage::Namespaces, "create a user namespace")? as i32) {
             Some(pid) => Ok(Self { init: Init { pid, control, namespaces }, opener }),
             None => init::main(inner_control, inner_opener, namespaces),
@@ -75,8 +76,15 @@ impl Nascent {
             init.control.receive::<Result<(), Error>>().doing(Stage::Process, "hear from PID 1")?;
         built?;
         let network = descriptors.split_off(descriptors.len().min(3)).try_into().ok();
-        let inside = descriptors.try_into().ok().map(|[user, mount, table]: [OwnedFd; 3]| Inside { user, mount, table });
-        Ok(Sandbox { inside, network, sockets: Sockets(Arc::new(Mutex::new(opener))), shifted: plan.shift.is_some(), init })
+        let inside =
+            descriptors.try_into().ok().map(|[user, mount, table]: [OwnedFd; 3]| Inside { user, mount, table });
+        Ok(Sandbox {
+            inside,
+            network,
+            sockets: Sockets(Arc::new(Mutex::new(opener))),
+            shifted: plan.shift.is_some(),
+            init,
+        })
     }
 }
 
@@ -168,7 +176,9 @@ pub struct Sockets(Arc<Mutex<Channel>>);
 
 impl Sockets {
     pub fn socket(&self, domain: i32, kind: i32, protocol: i32) -> io::Result<OwnedFd> {
-        self.open(&Open::Socket { domain, kind, protocol })?.pop().ok_or_else(|| io::Error::from_raw_os_error(libc::EMFILE))
+        self.open(&Open::Socket { domain, kind, protocol })?
+            .pop()
+            .ok_or_else(|| io::Error::from_raw_os_error(libc::EMFILE))
     }
 
     fn open(&self, what: &Open) -> io::Result<Vec<OwnedFd>> {

@@ -6,8 +6,8 @@
 use std::io;
 
 use libc::{
-    AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W,
-    EAFNOSUPPORT, ENOSYS, EPERM, c_long, sock_filter,
+    AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET,
+    BPF_W, EAFNOSUPPORT, ENOSYS, EPERM, c_long, sock_filter,
 };
 
 use crate::error::checked;
@@ -166,7 +166,10 @@ impl Filter {
     fn refuse_creating_setuid(&mut self, call: c_long, flags: u32) {
         let creates = (libc::O_CREAT | libc::O_TMPFILE & !libc::O_DIRECTORY) as u32;
         let setuid = jump(BPF_JSET, libc::S_ISUID, 0, 1);
-        self.on(call, &[argument(flags), jump(BPF_JSET, creates, 0, 3), argument(flags + 1), setuid, fail(EPERM), ALLOW]);
+        self.on(
+            call,
+            &[argument(flags), jump(BPF_JSET, creates, 0, 3), argument(flags + 1), setuid, fail(EPERM), ALLOW],
+        );
     }
 
     fn by_value(&mut self, call: c_long, position: u32, values: &[i32], listed: sock_filter, other: sock_filter) {

@@ -14,7 +14,7 @@ use rustix::process::{Pid, WaitOptions, chdir, ioctl_tiocsctty, setsid, umask, w
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
 use crate::error::{Doing, checked};
-use crate::{Command, Error, Stage, Stream, process};
+use crate::{Command, Error, Stage, Stream, leader, process};
 
 const STACK_BYTES: usize = 128 << 10;
 const DEFAULT_PATH: &[u8] = b"/usr/local/bin:/usr/bin:/bin";
@@ -22,6 +22,7 @@ const DEFAULT_PATH: &[u8] = b"/usr/local/bin:/usr/bin:/bin";
 /// Everything that the child needs, ready made: it shares PID 1's memory until it execs, and must not allocate.
 struct Child<'a> {
     command: &'a Command,
+    leads: bool,
     streams: [BorrowedFd<'a>; 3],
     terminal: Option<BorrowedFd<'a>>,
     candidates: Vec<CString>,
@@ -31,15 +32,19 @@ struct Child<'a> {
     failure: Option<Errno>,
 }
 
-pub fn spawn(command: &Command, descriptors: &[OwnedFd]) -> Result<Pid, Error> {
+/// Unless it is the `last`, what the command starts may outlive it.
+pub fn spawn(command: &Command, descriptors: &[OwnedFd], last: bool) -> Result<Pid, Error> {
     chdir(&*command.cwd).doing(Stage::Mounts, format_args!("enter {}", command.cwd.display()))?;
     let program = command.argv.first().map_or(OsStr::new(""), OsString::as_os_str);
-    let started = start(command, program, descriptors);
+    let started = match command.terminal.and_then(|index| descriptors.get(index)).filter(|_| !last) {
+        Some(terminal) => leader::start(terminal.as_fd(), || start(command, program, descriptors, false)),
+        None => start(command, program, descriptors, true),
+    };
     let _ = chdir("/");
     started.doing(Stage::Process, format_args!("run {}", program.display()))
 }
 
-fn start(command: &Command, program: &OsStr, descriptors: &[OwnedFd]) -> io::Result<Pid> {
+fn start(command: &Command, program: &OsStr, descriptors: &[OwnedFd], leads: bool) -> io::Result<Pid> {
     let null_device = File::options().read(true).write(true).open("/dev/null")?;
     let passed = |index: usize| descriptors.get(index).map(AsFd::as_fd).ok_or(Errno::MFILE);
     let [input, output, error] = command.streams.map(|stream| match stream {
@@ -49,6 +54,7 @@ fn start(command: &Command, program: &OsStr, descriptors: &[OwnedFd]) -> io::Res
     let (argv, environment) = (c_strings(&command.argv)?, c_strings(&command.environment)?);
     let mut child = Child {
         command,
+        leads,
         streams: [input?, output?, error?],
         terminal: command.terminal.map(passed).transpose()?,
         candidates: c_strings(&candidates(program, &command.environment))?,
@@ -90,8 +96,10 @@ extern "C" fn in_child(child: *mut c_void) -> c_int {
 
 impl Child<'_> {
     fn prepare(&self) -> Result<(), Errno> {
-        setsid()?;
-        self.terminal.map_or(Ok(()), ioctl_tiocsctty)?;
+        if self.leads {
+            setsid()?;
+            self.terminal.map_or(Ok(()), ioctl_tiocsctty)?;
+        }
         dup2_stdin(self.streams[0])?;
         dup2_stdout(self.streams[1])?;
         dup2_stderr(self.streams[2])?;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -11,6 +11,8 @@ use cordon_guard::{Context, Options};
 use serde_json::Value;
 
 use crate::commands::Command;
+use crate::session::resident;
+use crate::{run, shell};
 
 /// The exit status when Cordon itself failed.
 pub const FAILED: u8 = 125;
@@ -37,38 +39,74 @@ pub(crate) struct Place {
 impl Place {
     /// Loads the configuration with `flags` as its last layer, and prints its notes.
     pub fn load(&self, session: Option<String>, flags: Value) -> anyhow::Result<Context> {
-        let (workspace, config) = (self.workspace.clone(), self.config.clone());
-        let context = Context::load(&Options { workspace, cwd: None, config, session, flags })?;
+        let context = Context::load(&self.options(session, flags))?;
         context.notes.iter().for_each(say);
         Ok(context)
     }
+
+    pub fn options(&self, session: Option<String>, flags: Value) -> Options {
+        Options { workspace: self.workspace.clone(), cwd: None, config: self.config.clone(), session, flags }
+    }
 }
 
-/// Prints one of Cordon's own lines. Control characters, which a hostile file name can hold, are escaped.
-pub(crate) fn say(message: impl Display) {
-    let mut line = String::from("cordon: ");
+/// Control characters, which a hostile file name can hold, are escaped.
+fn line_of(start: &str, message: impl Display) -> String {
+    let mut line = String::from(start);
     for character in message.to_string().chars() {
         if character.is_control() { line.extend(character.escape_default()) } else { line.push(character) }
     }
-    line.push('\n');
+    line + "\n"
+}
+
+/// Prints one of Cordon's own lines.
+pub(crate) fn say(message: impl Display) {
     // With stderr gone there is nobody left to tell.
-    let _ = std::io::stderr().write_all(line.as_bytes());
+    let _ = std::io::stderr().write_all(line_of("cordon: ", message).as_bytes());
+}
+
+/// Prints one line of a command's answer. A reader that has left is no failure.
+pub(crate) fn print(message: impl Display) -> anyhow::Result<()> {
+    match std::io::stdout().write_all(line_of("", message).as_bytes()) {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
+}
+
+/// `run` by itself: describing every other command to the parser would take a tenth of its start-up.
+#[derive(Parser)]
+#[command(name = "cordon run")]
+struct RunOnly {
+    #[command(flatten)]
+    flags: run::flags::Flags,
 }
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
-    let command = match Cli::try_parse_from(arguments) {
-        Ok(cli) => cli.command,
+    dispatch(arguments).unwrap_or_else(|error| {
+        say(format_args!("{error:#}"));
+        run::status_of(&error).into()
+    })
+}
+
+fn dispatch(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
+    match arguments.first().and_then(|program| Path::new(program).file_name()?.to_str()) {
+        Some(shell::PROGRAM) => return shell::main(arguments[1..].to_vec()).map(ExitCode::from),
+        Some(resident::PROGRAM) => return resident::main().map(|()| ExitCode::SUCCESS),
+        _ => {}
+    }
+    if arguments.get(1).is_some_and(|command| command == "run")
+        && let Ok(RunOnly { flags }) = RunOnly::try_parse_from(&arguments[1..])
+    {
+        return run::run(flags.into_request()?).map(ExitCode::from);
+    }
+    match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli.command.run(),
         Err(error) if error.use_stderr() => {
             let text = error.to_string();
             text.lines().filter(|line| !line.is_empty()).for_each(|line| say(line.trim_start_matches("error: ")));
-            return FAILED.into();
+            Ok(FAILED.into())
         }
         Err(help) => help.exit(),
-    };
-    command.run().unwrap_or_else(|error| {
-        say(format_args!("{error:#}"));
-        FAILED.into()
-    })
+    }
 }
 
 /// Stops one of the user's controls inside a sandbox, where it would only change the sandbox's private home.

@@ -2,3 +2,7 @@
 
 pub mod cli;
 mod commands;
+mod run;
+mod session;
+mod shell;
+mod wait;

@@ -100,7 +100,8 @@ pub fn parse(content: &[u8]) -> Option<Vec<Setting>> {
 /// Whether every parser must split these bytes into the same lines and sections.
 pub fn is_unambiguous(content: &[u8]) -> bool {
     content.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).all(|line| {
-        let header_alone = !line.starts_with(b"[") || line.iter().position(|&byte| byte == b']') == Some(line.len() - 1);
+        let header_alone =
+            !line.starts_with(b"[") || line.iter().position(|&byte| byte == b']') == Some(line.len() - 1);
         header_alone && !line.ends_with(b"\\") && !line.iter().any(|byte| byte.is_ascii_control() && *byte != b'\t')
     })
 }

@@ -52,9 +52,10 @@ impl<'a> History<'a> {
         let mut buffer = Vec::new();
         let packed = self.packs.iter().filter(|(pack, _)| pack.index.lookup(id).is_some()).min_by_key(|(_, time)| time);
         let (content, stored) = match packed.filter(|_| id.kind() == self.hash) {
-            Some((pack, stored)) => {
-                (pack.find(id, &mut buffer, &mut Default::default(), &mut gix_pack::cache::Never).ok()??.0.data, *stored)
-            }
+            Some((pack, stored)) => (
+                pack.find(id, &mut buffer, &mut Default::default(), &mut gix_pack::cache::Never).ok()??.0.data,
+                *stored,
+            ),
             None => {
                 let stored = changed(&self.loose.object_path(id)).filter(|_| id.kind() == self.hash)?;
                 (self.loose.try_find(id, &mut buffer).ok()??.data, stored)
@@ -79,7 +80,11 @@ impl<'a> History<'a> {
     }
 
     /// Commits from `starts` backwards, nearest first, going past only those for which `onward` holds.
-    pub fn walk(&self, starts: Vec<ObjectId>, onward: impl Fn(&Commit) -> bool) -> impl Iterator<Item = (ObjectId, Commit)> {
+    pub fn walk(
+        &self,
+        starts: Vec<ObjectId>,
+        onward: impl Fn(&Commit) -> bool,
+    ) -> impl Iterator<Item = (ObjectId, Commit)> {
         let (mut queue, mut seen) = (VecDeque::from(starts), HashSet::new());
         let next = move || loop {
             let id = queue.pop_front()?;
@@ -95,7 +100,8 @@ impl<'a> History<'a> {
     pub fn visited(&self) -> Vec<ObjectId> {
         let head = self.repository.folder.join("HEAD");
         let branch = super::path_in(&head, "ref: ");
-        let branch = branch.and_then(|branch| Some(self.repository.common.join(branch.strip_prefix(&self.repository.folder).ok()?)));
+        let branch = branch
+            .and_then(|branch| Some(self.repository.common.join(branch.strip_prefix(&self.repository.folder).ok()?)));
         let mut found = ids_in(&branch.unwrap_or(head), 0, SMALL);
         found.extend(ids_in(&self.repository.folder.join("logs/HEAD"), 1, MAX_LOG));
         found
@@ -103,7 +109,8 @@ impl<'a> History<'a> {
 
     pub fn branches(&self) -> Vec<ObjectId> {
         let loose = files::leaves(&self.repository.common.join("refs"), 16 * MAX_REFERENCES).unwrap_or_default();
-        let mut found: Vec<ObjectId> = loose.iter().take(MAX_REFERENCES).flat_map(|(path, _)| ids_in(path, 0, SMALL)).collect();
+        let mut found: Vec<ObjectId> =
+            loose.iter().take(MAX_REFERENCES).flat_map(|(path, _)| ids_in(path, 0, SMALL)).collect();
         found.extend(ids_in(&self.repository.common.join("packed-refs"), 0, MAX_LOG));
         found
     }

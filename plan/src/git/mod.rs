@@ -90,7 +90,9 @@ pub fn exclude_line(relative: &Path) -> Vec<u8> {
 
 /// A rebase's list of steps without those that run commands, if it has any.
 pub fn without_exec(steps: &[u8]) -> Option<Vec<u8>> {
-    let runs = |line: &[u8]| matches!(line.trim_ascii_start().split(u8::is_ascii_whitespace).next(), Some(b"exec" | b"x"));
-    let kept: Vec<u8> = steps.split_inclusive(|&byte| byte == b'\n').filter(|line| !runs(line)).flatten().copied().collect();
+    let runs =
+        |line: &[u8]| matches!(line.trim_ascii_start().split(u8::is_ascii_whitespace).next(), Some(b"exec" | b"x"));
+    let kept: Vec<u8> =
+        steps.split_inclusive(|&byte| byte == b'\n').filter(|line| !runs(line)).flatten().copied().collect();
     (kept.len() != steps.len()).then_some(kept)
 }

@@ -38,7 +38,8 @@ impl Reverts<'_> {
             let (history, commits) = commits.get_or_insert_with(|| {
                 let history = History::open(&self.repository);
                 let is_new = |commit: &super::history::Commit| commit.stored >= self.started;
-                let commits: Vec<_> = history.walk(history.visited(), is_new).filter(|(_, commit)| is_new(commit)).collect();
+                let commits: Vec<_> =
+                    history.walk(history.visited(), is_new).filter(|(_, commit)| is_new(commit)).collect();
                 (history, commits)
             });
             let reverting = commits.iter().find(|(_, commit)| {

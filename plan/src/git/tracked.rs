@@ -39,7 +39,9 @@ fn read(repository: &Repository, index: &Path, asked: &[RawPath]) -> Option<BTre
     // Parsing is slow and most credentials are untracked. Only version 4 and a split index do not spell out each name.
     let mentions = |text: &[u8]| memchr::memmem::find(&bytes, text).is_some();
     let names = |path: &RawPath| [0, b'/'].iter().any(|end| mentions(&[name_of(path), &[*end]].concat()));
-    let shared = || files::entries(&repository.folder).into_iter().filter(|(path, _)| name_of(path).starts_with(b"sharedindex."));
+    let shared = || {
+        files::entries(&repository.folder).into_iter().filter(|(path, _)| name_of(path).starts_with(b"sharedindex."))
+    };
     if shared().any(|(_, kind)| kind != rustix::fs::FileType::RegularFile) {
         return None;
     }
@@ -51,7 +53,11 @@ fn read(repository: &Repository, index: &Path, asked: &[RawPath]) -> Option<BTre
     for path in asked {
         let below = index.prefixed_entries(path.as_os_str().as_bytes().into()).unwrap_or_default();
         let entries = below.iter().map(|entry| (Path::new(OsStr::from_bytes(entry.path(&index))), entry.id));
-        blobs.extend(entries.filter(|(entry, _)| entry.starts_with(&**path)).map(|(path, id)| (path.into(), id.as_bytes().into())));
+        blobs.extend(
+            entries
+                .filter(|(entry, _)| entry.starts_with(&**path))
+                .map(|(path, id)| (path.into(), id.as_bytes().into())),
+        );
     }
     Some(blobs)
 }

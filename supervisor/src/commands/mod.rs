@@ -7,6 +7,7 @@ mod hosts;
 mod output;
 mod redaction;
 mod rules;
+mod sandbox;
 mod serve;
 mod terms;
 
@@ -14,6 +15,8 @@ use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    Sandbox(sandbox::Command),
     #[command(flatten)]
     Redaction(redaction::Command),
     #[command(flatten)]
@@ -35,6 +38,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Sandbox(command) => command.run(),
             Self::Redaction(command) => command.run(),
             Self::Terms(command) => command.run(),
             Self::Rules(command) => command.run(),

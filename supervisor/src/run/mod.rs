@@ -1,0 +1,290 @@
+//! `cordon run`: check, confine, scan.
+
+mod ending;
+pub mod flags;
+mod hints;
+mod input;
+mod output;
+mod relay;
+mod report;
+mod terminal;
+mod wiring;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context as _, bail, ensure};
+use cordon_guard::decide::{Call, Checkpoint, Decider};
+use cordon_guard::record::Recorder;
+use cordon_guard::redaction::{Redaction, Source};
+use cordon_guard::{Context, Options};
+use cordon_plan::environment::{Environment, INSIDE};
+use cordon_shim::process::Signals;
+use cordon_shim::{Command, Exit, MARKER, Stage};
+use cordon_store::State;
+use cordon_store::state::expand_home;
+use rustix::fs::Mode;
+use rustix::process::umask;
+
+use self::hints::Evidence;
+use self::relay::{Outcome, Relay};
+use self::report::{Report, ReportFile};
+pub use self::wiring::OwnStreams;
+use self::wiring::Wiring;
+use crate::cli::{FAILED, say};
+use crate::session::keeper::{Keeper, borrowed};
+use crate::session::protocol::Ask;
+use crate::session::{Address, Link, build};
+
+const TIMED_OUT: u8 = 124;
+const REFUSED: u8 = 126;
+const NOT_FOUND: u8 = 127;
+const MAX_SESSION_ID: usize = 256;
+
+#[derive(Default)]
+pub struct Request {
+    pub argv: Vec<OsString>,
+    /// With `cwd`, the command starts exactly there or not at all.
+    pub options: Options,
+    pub report: Option<PathBuf>,
+    /// The text of the file that `argv` runs, for the rules to judge.
+    pub script: Option<String>,
+    /// The user, or the rules, have already passed this command.
+    pub approved: bool,
+    /// No sandbox: the user let this command out. It is still scanned and audited.
+    pub unconfined: bool,
+}
+
+/// The rules do not allow the command.
+#[derive(Debug)]
+pub struct Refused(String);
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refused {}
+
+/// The exit status for an error.
+pub fn status_of(error: &anyhow::Error) -> u8 {
+    if error.is::<Refused>() { REFUSED } else { FAILED }
+}
+
+/// Agents write for bash. A system without it gets `sh`.
+pub fn shell() -> OsString {
+    let has_bash = Path::new("/bin/bash").exists()
+        || std::env::var_os("PATH").iter().flat_map(std::env::split_paths).any(|it| it.join("bash").exists());
+    if has_bash { "bash" } else { "sh" }.into()
+}
+
+pub fn script_argv(script: OsString) -> Vec<OsString> {
+    vec![shell(), "-c".into(), script]
+}
+
+/// Runs a command on this process's own streams, and returns its exit status.
+pub fn run(mut request: Request) -> anyhow::Result<u8> {
+    let file = request.report.take().as_deref().map(ReportFile::new).transpose()?;
+    let mut report = Report::default();
+    let status = Job::prepare(request).and_then(|job| job.run_reporting(OwnStreams::default(), &mut report));
+    report.exit_code = status.as_ref().map_or_else(status_of, |status| *status);
+    report.error = status.as_ref().err().map(|error| format!("{error:#}"));
+    file.map(|file| file.write(report)).transpose()?;
+    status
+}
+
+/// A command whose sandbox is ready.
+pub struct Job {
+    pub context: Context,
+    pub redaction: Redaction,
+    pub environment: Environment,
+    argv: Vec<OsString>,
+    cwd: PathBuf,
+    confined: bool,
+    signals: Signals,
+    link: Link,
+}
+
+impl Job {
+    /// The calling process must have one thread. From here on its signals are meant for the command.
+    pub fn prepare(request: Request) -> anyhow::Result<Self> {
+        let Request { mut argv, mut options, script, approved, unconfined, .. } = request;
+        let is_nested = std::env::var_os(INSIDE).is_some() && Path::new(MARKER).exists();
+        let confined = !unconfined && !is_nested;
+        options.session = options.session.filter(|id| !id.is_empty());
+        let session = options.session.clone().filter(|_| confined);
+        let has_named_workspace = options.workspace.is_some();
+        if let Some(id) = &session {
+            ensure!(id.len() <= MAX_SESSION_ID, "a session ID may have at most {MAX_SESSION_ID} bytes");
+            options.workspace = fixed_workspace(id, options.workspace)?;
+        }
+        let context = Context::load(&options)?;
+        context.notes.iter().for_each(say);
+        // PID 1 is a copy of this process, so it starts before any secret is read.
+        let nascent =
+            session.is_none().then(|| build::begin(confined && build::has_namespaces(&context.config))).transpose()?;
+        let cwd = starting_folder(&context, options.cwd.as_deref(), has_named_workspace && confined)?;
+        if is_nested {
+            say(
+                "this is already inside a sandbox, whose limits on files, network and resources are the ones that apply; \
+                 this run adds only its rules, its time limit and scanning",
+            );
+        }
+
+        let level = context.config.levels.output;
+        if context.session.is_some() {
+            Redaction::new(&context, level, Vec::new()).restoration().argv(&mut argv)?;
+        }
+        if !approved {
+            let decider = Decider::new(&context, Checkpoint::Run)?;
+            decider.notes().iter().for_each(say);
+            let call = script.map_or_else(|| Call::argv(&argv, &cwd), |script| Call::script(&script, &cwd));
+            if let Some(refusal) = decider.decide(&call).refusal() {
+                bail!(Refused(refusal));
+            }
+        }
+        let mut environment = match confined {
+            true => Environment::inherit(&context.config.env, &context.workspace)?,
+            false => Environment { variables: std::env::vars_os().collect(), withheld: Vec::new() },
+        };
+        if confined {
+            crate::session::network::set_variables(&mut environment, &context.config);
+            environment.enter(&cwd);
+        }
+        let mut known = cordon_plan::secrets::of_user(&context.config.env);
+
+        let terminal = wiring::has_terminal();
+        let (signals, mut link) = match (nascent, &session) {
+            (Some(nascent), _) => {
+                let built = if confined { build::confined(nascent, &context)? } else { build::unconfined(nascent)? };
+                (relay::catch_signals()?, Link::to_own(Keeper::new(built, &context)?, terminal)?)
+            }
+            (None, id) => {
+                let link = Link::to_session(id.as_deref().unwrap_or_default(), &context, &options, terminal)?;
+                (relay::catch_signals()?, link)
+            }
+        };
+        known.append(&mut link.ready.known);
+        if !confined {
+            known.extend(cordon_guard::known::lookout(&context).iter().flat_map(|lookout| lookout.known_values()));
+        }
+        let redaction = Redaction::new(&context, level, known);
+        Ok(Self { context, redaction, environment, argv, cwd, confined, signals, link })
+    }
+
+    /// Returns the exit status.
+    pub fn run(self, own: OwnStreams) -> anyhow::Result<u8> {
+        self.run_reporting(own, &mut Report::default())
+    }
+
+    fn run_reporting(mut self, own: OwnStreams, report: &mut Report) -> anyhow::Result<u8> {
+        let (recorder, began) = (Recorder::beside(&self.redaction, "run"), Instant::now());
+        recorder.start(&self.argv)?;
+        let mut outcome = self.attend(own)?;
+        report.wall_seconds = began.elapsed().as_secs_f64();
+        report.enforced = Some(self.link.ready.enforced);
+        let status = self.conclude(&mut outcome, report);
+
+        let tally = self.redaction.take_tally();
+        report.findings = tally.counts().into_iter().map(|(category, count)| (category.name(), count)).collect();
+        report.notes =
+            [outcome.notes, self.redaction.take_notes(), tally.closing_line().into_iter().collect()].concat();
+        if outcome.interrupted.is_none() {
+            report.notes.iter().for_each(say);
+        }
+        recorder.finish(status.as_ref().map_or_else(status_of, |status| *status), &tally)?;
+        status
+    }
+
+    fn attend(&mut self, own: OwnStreams) -> anyhow::Result<Outcome> {
+        let mut wiring =
+            Wiring::new(own, std::mem::take(&mut self.link.terminal)).context("cannot set up the command's streams")?;
+        let mask = umask(Mode::from(0o077));
+        umask(mask);
+        let command = Command {
+            argv: self.argv.clone(),
+            environment: self.environment.entries(),
+            cwd: (&self.cwd).into(),
+            umask: mask.bits(),
+            ignored_signals: relay::ignored_signals(),
+            streams: wiring.streams,
+            terminal: wiring.controlling,
+        };
+        // If the keeper has gone, the relay will hear why.
+        let _ = self.link.channel.send(&Ask::Start(command), &borrowed(&std::mem::take(&mut wiring.passed)));
+        let timeout = self.context.config.limits.timeout.map(|timeout| timeout.0);
+        Relay::new(&self.link.channel, &self.redaction, &mut wiring)?.attend(&self.signals, timeout)
+    }
+
+    /// The exit status. Adds to the notes what the command ran into.
+    fn conclude(&self, outcome: &mut Outcome, report: &mut Report) -> anyhow::Result<u8> {
+        let status = match (outcome.failure.take(), outcome.exit.take()) {
+            (Some(failure), _) => return Err(failure),
+            (None, None) => bail!("the command's end is unknown"),
+            (None, Some(Exit::NotStarted(error))) if error.stage == Stage::Mounts => bail!(
+                "the sandbox does not have the folder {}; its workspace is {}, so change to that{}",
+                self.cwd.display(),
+                self.context.workspace.display(),
+                self.context
+                    .session
+                    .as_ref()
+                    .map(|id| format!(", or use another session than {id}"))
+                    .unwrap_or_default()
+            ),
+            (None, Some(Exit::NotStarted(error))) => {
+                outcome.tails.push(error.to_string().into_bytes());
+                outcome.notes.push(self.redaction.text(&error.to_string(), Source::Output)?.into_owned());
+                if error.errno == Some(libc::ENOENT) { NOT_FOUND } else { REFUSED }
+            }
+            (None, Some(Exit::Finished { status, cpu, peak_bytes, .. })) => {
+                (report.cpu_seconds, report.peak_memory_bytes) = (cpu.as_secs_f64(), peak_bytes);
+                status
+            }
+        };
+        if let Some(timeout) = self.context.config.limits.timeout.filter(|_| outcome.timed_out) {
+            report.limit = Some("timeout");
+            outcome
+                .notes
+                .push(format!("the command was ended at its time limit of {timeout}; --timeout sets a longer one"));
+            return Ok(TIMED_OUT);
+        }
+        let (context, tails, withheld) = (&self.context, &outcome.tails, &self.environment.withheld);
+        let evidence = Evidence { context, cwd: &self.cwd, argv: &self.argv, tails, withheld, failed: status != 0 };
+        outcome.notes.extend(self.confined.then(|| evidence.hint()).flatten());
+        Ok(outcome.interrupted.map_or(status, |signal| 128 + signal.as_raw() as u8))
+    }
+}
+
+/// A session's first command fixes its workspace.
+fn fixed_workspace(id: &str, named: Option<PathBuf>) -> anyhow::Result<Option<PathBuf>> {
+    let Some(fixed) = Address::of(&State::locate()?, id).workspace()? else { return Ok(named) };
+    ensure!(
+        named.is_none_or(|named| named.canonicalize().is_ok_and(|named| named == fixed))
+            && fixed.canonicalize().is_ok_and(|real| real == fixed),
+        "session {id} belongs to the workspace {}; use another session, or the user can run `cordon session stop {id}`",
+        fixed.display()
+    );
+    Ok(Some(fixed))
+}
+
+/// A named workspace is where the command starts if the current folder is none that the sandbox shows.
+fn starting_folder(context: &Context, chosen: Option<&Path>, has_named_workspace: bool) -> anyhow::Result<PathBuf> {
+    if let Some(folder) = chosen {
+        return Ok(folder.canonicalize().or_else(|_| std::path::absolute(folder))?);
+    }
+    let (current, paths) = (std::env::current_dir(), &context.config.paths);
+    let is_shown = |current: &PathBuf| {
+        let mut granted = paths
+            .read
+            .iter()
+            .chain(&paths.write)
+            .filter_map(|path| context.workspace.join(expand_home(path)).canonicalize().ok());
+        current.starts_with(&context.workspace) || granted.any(|tree| current.starts_with(tree))
+    };
+    if has_named_workspace && !current.as_ref().is_ok_and(is_shown) {
+        return Ok(context.workspace.clone());
+    }
+    current.context("cannot find the current folder")
+}

@@ -1,0 +1,113 @@
+//! Sandboxes and their keepers, and how a command reaches one.
+
+pub mod build;
+pub mod keeper;
+pub mod network;
+pub mod protocol;
+mod record;
+pub mod resident;
+
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::thread::JoinHandle;
+
+use anyhow::{Context as _, bail};
+use cordon_guard::{Context, Options};
+use cordon_shim::channel::Channel;
+use cordon_store::State;
+
+use self::keeper::Keeper;
+use self::protocol::{Ask, Policy, Ready, Tell, release};
+pub use self::record::{Address, Live};
+use crate::cli::say;
+
+/// The sessions whose sandboxes are running, oldest first.
+pub fn list(state: &State) -> Vec<Live> {
+    let mut sessions: Vec<Live> = Address::all(state).iter().filter_map(Address::live).collect();
+    sessions.sort_by_key(|session| session.started);
+    sessions
+}
+
+/// Has the workspace's sessions take up a changed grant. Returns why those that cannot, cannot.
+pub fn reload(state: &State, workspace: &Path) -> Vec<String> {
+    let reload = |session: Live| {
+        let channel = Channel::from(Address::of(state, &session.id).connect()?);
+        channel.send(&release(), &[]).and_then(|()| channel.send(&Ask::Reload, &[])).ok()?;
+        if let Ok((Tell::Failed(problem), _)) = channel.receive() { Some(problem) } else { None }
+    };
+    list(state).into_iter().filter(|session| session.workspace == workspace).filter_map(reload).collect()
+}
+
+/// One command's line to a keeper that is ready for it.
+pub struct Link {
+    pub channel: Channel,
+    pub ready: Ready,
+    /// Both sides of a terminal, if one was asked for.
+    pub terminal: Vec<OwnedFd>,
+    _thread: Joined,
+}
+
+/// Comes after the channel, whose closing ends the thread.
+struct Joined(Option<JoinHandle<()>>);
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        self.0.take().map(JoinHandle::join);
+    }
+}
+
+fn ask_to_join(channel: &Channel, policy: Option<Policy>, terminal: bool) -> std::io::Result<(Tell, Vec<OwnedFd>)> {
+    // If the keeper has already refused, its answer says why.
+    let _ = channel.send(&release(), &[]).and_then(|()| channel.send(&Ask::Join { policy, terminal }, &[]));
+    channel.receive()
+}
+
+impl Link {
+    /// To a keeper that serves this command alone.
+    pub fn to_own(mut keeper: Keeper, terminal: bool) -> anyhow::Result<Self> {
+        let (channel, theirs) = Channel::pair()?;
+        keeper.admit(theirs);
+        let thread = std::thread::Builder::new().spawn(|| keeper.serve()).context("cannot start a thread")?;
+        match ask_to_join(&channel, None, terminal)? {
+            (Tell::Ready(ready), terminal) => Ok(Self { channel, ready, terminal, _thread: Joined(Some(thread)) }),
+            (Tell::Failed(problem), _) => bail!(problem),
+            _ => bail!("the sandbox did not start"),
+        }
+    }
+
+    /// To the keeper of session `id`, which is started if there is none.
+    pub fn to_session(id: &str, context: &Context, options: &Options, terminal: bool) -> anyhow::Result<Self> {
+        const ATTEMPTS: usize = 5;
+        let (address, policy) = (Address::of(&context.state, id), Policy::of(context, options)?);
+        for _ in 0..ATTEMPTS {
+            let channel =
+                address.connect().map_or_else(|| start(id, &address, &policy), |connection| Ok(connection.into()))?;
+            match ask_to_join(&channel, Some(policy.clone()), terminal) {
+                Ok((Tell::Ready(ready), terminal)) => {
+                    return Ok(Self { channel, ready, terminal, _thread: Joined(None) });
+                }
+                Ok((Tell::Failed(problem), _)) => bail!(problem),
+                Ok((Tell::Foreign { busy: true }, _)) => bail!(
+                    "session {id} belongs to another release of Cordon, and has processes running; \
+                     the user can run `cordon session stop {id}`, and the next command starts it afresh"
+                ),
+                // It was just ending.
+                _ => {}
+            }
+        }
+        bail!("session {id} ends as soon as it starts; `cordon doctor` may say why")
+    }
+}
+
+fn start(id: &str, address: &Address, policy: &Policy) -> anyhow::Result<Channel> {
+    let _lock = address.lock()?;
+    if let Some(connection) = address.connect() {
+        return Ok(connection.into());
+    }
+    let fate = address.fate();
+    let channel = resident::spawn(id, policy)?;
+    if let Some(fate) = fate {
+        say(format_args!("session {id} {fate}, so this is a new sandbox: its /tmp is empty and its servers are gone"));
+    }
+    Ok(channel)
+}
