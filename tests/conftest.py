@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import REPO, UNPRIVILEGED, Box, cannot_run
+from network_lab import Lab
 
 
 @pytest.fixture(scope="session")
@@ -59,3 +60,16 @@ def root(make_box):
 @pytest.fixture(params=["user", "root"] if os.geteuid() == 0 else ["user"])
 def box(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def lab(scratch):
+    lab = Lab(Path(tempfile.mkdtemp(dir=scratch)))
+    yield lab
+    lab.close()
+
+
+@pytest.fixture
+def guest(lab, user):
+    """An unprivileged user's box in the network lab."""
+    return lab.admit(user)

@@ -26,7 +26,8 @@ impl Names {
             self.next = (place + 1) % limits::NAMES;
             match self.spellings.get_mut(place) {
                 Some(old) => {
-                    drop(self.places.remove(&std::mem::replace(old, spelling.to_owned()).to_ascii_lowercase()))
+                    self.places.remove(&old.to_ascii_lowercase());
+                    *old = spelling.to_owned();
                 }
                 None => self.spellings.push(spelling.to_owned()),
             }
