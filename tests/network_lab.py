@@ -117,6 +117,7 @@ class Lab:
         self.call(
             "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -keyout key.pem -out cert.pem"
             " -subj /CN=lab -addext 'subjectAltName=DNS:*.example.test,DNS:canary.test'"
+            " -addext basicConstraints=CA:FALSE"
         )
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(self.cert, self.folder / "key.pem")

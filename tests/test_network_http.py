@@ -92,6 +92,14 @@ print(rest(server))
     assert ok(python(guest, source, *ALLOW)) == "b'101'\nb'ping'\n"
 
 
+def test_an_https_url_handed_to_the_proxy_is_fetched_from_a_trusted_server_only(lab, guest):
+    # As axios does.
+    script = "curl -sS -x $https_proxy --request-target https://web.example.test/hello http://web.example.test"
+    assert "certificate" in notices(guest.run(script, *ALLOW))[0] and lab.requests == []
+    assert ok(guest.run(script, *ALLOW, env={"SSL_CERT_FILE": str(lab.cert)})) == "hello\n"
+    assert lab.connections == [(WEB, 443)] * 2
+
+
 @pytest.fixture(scope="module")
 def corporate(lab):
     """Proxies on ports 3128 and 1080 that want a password and send everything to the web server. Their log."""

@@ -1,6 +1,7 @@
 //! Plain HTTP, sent to the proxy or found in a tunnel. Each request is checked and scanned; responses pass as they are.
 
 mod scan;
+mod tls;
 
 use std::error::Error as _;
 use std::io;
@@ -17,6 +18,7 @@ use hyper::http::uri::Scheme;
 use hyper::upgrade::OnUpgrade;
 use hyper::{Method, Request, Response, StatusCode, Uri};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -49,6 +51,7 @@ struct Server {
     sender: SendRequest<Outgoing>,
     peer: Peer,
     is_inside: bool,
+    is_https: bool,
     /// Dropped to stop watching the policy for it.
     _watched: JoinSet<()>,
 }
@@ -65,7 +68,7 @@ pub async fn serve(gate: &Arc<Gate>, client: TcpStream, tunnel: Option<Visit>, l
     let (server, tasks, revoked) = Default::default();
     let conversation = Conversation { gate: gate.clone(), tunnel, server, tasks, revoked };
     if let Some((visit, link)) = conversation.tunnel.as_ref().zip(link) {
-        let server = conversation.adopt(visit, link).await?;
+        let server = conversation.adopt(visit, link, false).await?;
         *locked(&conversation.server) = Some(server);
     }
     let talk = async {
@@ -112,9 +115,10 @@ impl Conversation {
     async fn forward(&self, mut request: Request<Incoming>) -> Result<Response<Incoming>, Stop> {
         let upgrade = hyper::upgrade::on(&mut request);
         let (mut head, body) = request.into_parts();
+        let is_https = self.tunnel.is_none() && head.uri.scheme() == Some(&Scheme::HTTPS);
         let visit = self.visit(&mut head)?;
         let fail = |failure| self.fail(&visit, failure);
-        let mut server = self.server_for(&visit).await.map_err(fail)?;
+        let mut server = self.server_for(&visit, is_https).await.map_err(fail)?;
 
         // HTTP/2 would hide the requests that follow. A client must accept that this offer is ignored.
         if head.headers.get(header::UPGRADE).is_some_and(|protocol| protocol == "h2c") {
@@ -122,7 +126,7 @@ impl Conversation {
         }
         // Reading the body answers it.
         head.headers.remove(header::EXPECT);
-        let body = if server.is_inside || self.gate.network().is_unscanned(&visit.target) {
+        let body = if is_https || server.is_inside || self.gate.network().is_unscanned(&visit.target) {
             body.map_err(Stopped::Client).boxed_unsync()
         } else {
             Scan::new(&self.gate, &visit).request(&mut head, body).await.map_err(|stopped| match stopped {
@@ -163,9 +167,12 @@ impl Conversation {
             }
             return Ok(visit.clone());
         }
-        let authority =
-            head.uri.authority().filter(|_| head.uri.scheme() == Some(&Scheme::HTTP)).ok_or_else(malformed)?;
-        let visit = Visit::parse(&self.gate, authority.as_str(), Some(80), Via::Http).ok_or_else(malformed)?;
+        let (port, authority) = match (head.uri.scheme_str(), head.uri.authority()) {
+            (Some("http"), Some(authority)) => (80, authority),
+            (Some("https"), Some(authority)) => (443, authority),
+            _ => return Err(malformed()),
+        };
+        let visit = Visit::parse(&self.gate, authority.as_str(), Some(port), Via::Http).ok_or_else(malformed)?;
         head.headers.insert(header::HOST, HeaderValue::from_str(authority.as_str()).map_err(|_| malformed())?);
         head.headers.remove(header::PROXY_AUTHORIZATION);
         head.headers.remove("proxy-connection");
@@ -173,35 +180,46 @@ impl Conversation {
         Ok(visit)
     }
 
-    async fn server_for(&self, visit: &Visit) -> Result<Server, Failure> {
+    async fn server_for(&self, visit: &Visit, is_https: bool) -> Result<Server, Failure> {
         let last = locked(&self.server).take();
-        if let Some(mut server) = last.filter(|server| server.target == visit.target)
+        if let Some(mut server) = last.filter(|server| server.target == visit.target && server.is_https == is_https)
             && server.sender.ready().await.is_ok()
         {
             return Ok(server);
         }
-        Ok(self.adopt(visit, dial::open(&self.gate, visit, Purpose::Http).await?).await?)
+        let link = dial::open(&self.gate, visit, if is_https { Purpose::Tunnel } else { Purpose::Http }).await?;
+        Ok(self.adopt(visit, link, is_https).await?)
     }
 
-    async fn adopt(&self, visit: &Visit, link: Link) -> io::Result<Server> {
-        let (peer, is_inside, revocation, revoked) =
-            (link.peer.clone(), link.is_inside(), link.revoked(), self.revoked.clone());
+    async fn adopt(&self, visit: &Visit, link: Link, is_https: bool) -> io::Result<Server> {
+        let (peer, is_inside) = (link.peer.clone(), link.is_inside());
+        let (mut watched, revocation, revoked) = (JoinSet::new(), link.revoked(), self.revoked.clone());
+        watched.spawn(async move {
+            revocation.await;
+            revoked.send_replace(true);
+        });
+        let sender = match is_https {
+            true => self.talk_to(tls::connect(&visit.target.host, link).await?).await?,
+            false => self.talk_to(link).await?,
+        };
+        Ok(Server { target: visit.target.clone(), sender, peer, is_inside, is_https, _watched: watched })
+    }
+
+    async fn talk_to(
+        &self,
+        server: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    ) -> io::Result<SendRequest<Outgoing>> {
         let (sender, connection) = hyper::client::conn::http1::Builder::new()
             .preserve_header_case(true)
             .title_case_headers(true)
             .max_headers(MAX_HEADERS)
             .allow_spaces_after_header_name_in_responses(true)
             .allow_obsolete_multiline_headers_in_responses(true)
-            .handshake(TokioIo::new(link))
+            .handshake(TokioIo::new(server))
             .await
             .map_err(io::Error::other)?;
         self.spawn(connection.with_upgrades());
-        let mut watched = JoinSet::new();
-        watched.spawn(async move {
-            revocation.await;
-            revoked.send_replace(true);
-        });
-        Ok(Server { target: visit.target.clone(), sender, peer, is_inside, _watched: watched })
+        Ok(sender)
     }
 
     /// Errors of `task` reach the client as the end of its connection.
