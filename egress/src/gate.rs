@@ -84,7 +84,9 @@ impl Gate {
         }
         event.skipped = std::mem::take(&mut failures.skipped);
         drop(failures);
-        self.supervisor.event(event);
+        if self.supervisor.event(event).is_err() {
+            self.set_network(&Network::default());
+        }
     }
 
     pub fn close(&self) {

@@ -47,7 +47,8 @@ const PROXY: SocketAddrV4 = SocketAddrV4::new(*RESOLVER.ip(), 808);
 pub trait Supervisor: Send + Sync {
     /// A new socket in the sandbox's network namespace.
     fn socket(&self, domain: i32, kind: i32, protocol: i32) -> io::Result<OwnedFd>;
-    fn event(&self, event: Event);
+    /// An error means that it had to be recorded and was not. The network then closes until the next update.
+    fn event(&self, event: Event) -> io::Result<()>;
     fn redactor(&self) -> Box<dyn Redactor>;
 }
 
