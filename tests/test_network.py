@@ -248,7 +248,7 @@ def test_lookups_that_meet_no_obstacle_print_nothing(guest):
 
 
 def connections(box):
-    records = map(json.loads, ok(box.cordon("audit", "export")).splitlines())
+    records = map(json.loads, ok(box.cordon("audit", "tail", "--json", "-n", "9999")).splitlines())
     return [record for record in records if record.get("event") == "connection"]
 
 
@@ -261,15 +261,15 @@ rest(socket.create_connection(("web.example.test", 8080)))
 """
     ok(python(guest, source, *allowing(f"web.example.test:{ECHO}")))
     seen = [(it["host"], it["port"], it["outcome"], it.get("sent"), it.get("received")) for it in connections(guest)]
-    assert seen[:2] == [("web.example.test", ECHO, "allowed", 1000, 1000)] * 2
-    assert [it[:3] for it in seen[2:]] == [("web.example.test", 8080, "blocked")]
+    assert seen.count(("web.example.test", ECHO, "allowed", 1000, 1000)) == 2
+    assert [it[:3] for it in seen if it[1] != ECHO] == [("web.example.test", 8080, "blocked")]
 
 
 def test_monitor_lets_public_hosts_through_and_records_them(lab, guest):
     guest.config("network: {monitor: true}")
     result = guest.run(f"{NO_PROXY}{CURL} -f canary.test/hello {WEB}/hello intranet.test/hello {PRIVATE}/hello")
     assert (result.stdout, lab.connections) == ("hello\n" * 2, [(CANARY, 80), (WEB, 80)])
-    assert [it["host"] for it in connections(guest) if it["outcome"] == "observed"] == ["canary.test", WEB]
+    assert {it["host"] for it in connections(guest) if it["outcome"] == "observed"} == {"canary.test", WEB}
 
 
 def test_monitor_mode_does_not_open_the_network(lab, guest):

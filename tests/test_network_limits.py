@@ -116,4 +116,4 @@ print(int(time.monotonic() - started) + 1, works())
     result = python(guest, STILL_WORKS + source, *ALLOW)
     seconds, works = ok(result).split()
     assert works == "True" and 1 < len(notices(result)) <= 11
-    assert ok(guest.cordon("audit", "export")).count("canary.test") <= 100 * int(seconds)
+    assert ok(guest.cordon("audit", "tail", "--json", "-n", "9999")).count("canary.test") <= 100 * int(seconds)

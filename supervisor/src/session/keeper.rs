@@ -192,6 +192,7 @@ impl Keeper {
         self.inhabited = !alone || !self.commands.is_empty();
         self.done = self.resident.is_none() && !self.inhabited;
         self.check(ran.as_ref())?;
+        self.notes.extend(if self.done { self.network.shutdown() } else { Vec::new() });
         if !self.inhabited {
             self.deadline = Instant::now() + self.context.config.session.idle_timeout.0;
         }

@@ -1,5 +1,6 @@
 //! Joins a sandbox to its proxy, and the proxy to the scanner and the audit log.
 
+use std::collections::HashSet;
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -7,11 +8,14 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use anyhow::Context as _;
 use cordon_egress::{Decision, Egress, Event, Redactor, Supervisor};
 use cordon_guard::Context;
-use cordon_guard::record::{Connection, Outcome, Recorder};
-use cordon_guard::redaction::{KnownValue, Redaction, Source, Stream};
+use cordon_guard::record::{Connection, Direction, Outcome, Recorder};
+use cordon_guard::redaction::{KnownValue, Pause, Redaction, Source, Stream};
 use cordon_plan::environment::Environment;
 use cordon_policy::config::Config;
 use cordon_shim::{Sandbox, Sockets};
+
+/// The most lines about the network that one command is told.
+const MAX_NOTICES: usize = 10;
 
 /// A sandbox with no network namespace has none of this.
 pub struct Network(Option<(Egress, Arc<Outside>)>);
@@ -24,9 +28,11 @@ struct Outside {
 struct Shared {
     context: Context,
     known: Vec<KnownValue>,
-    /// Made when it is first needed.
-    redaction: Option<Redaction>,
+    /// Made when they are first needed.
+    tools: Option<(Redaction, Recorder)>,
     notes: Vec<String>,
+    /// The notices since the last command began.
+    said: HashSet<String>,
 }
 
 pub fn set_variables(environment: &mut Environment, config: &Config) {
@@ -42,11 +48,11 @@ pub fn set_variables(environment: &mut Environment, config: &Config) {
 impl Network {
     pub fn new(sandbox: &mut Sandbox, context: &Context) -> anyhow::Result<Self> {
         let Some([udp, tcp]) = sandbox.first_sockets() else { return Ok(Self(None)) };
-        let shared = Shared { context: context.clone(), known: Vec::new(), redaction: None, notes: Vec::new() };
-        let outside = Arc::new(Outside { sockets: sandbox.sockets(), shared: Mutex::new(shared) });
-        let egress =
-            Egress::new(&context.config.network, udp, tcp, outside.clone()).context("cannot start the proxy")?;
-        Ok(Self(Some((egress, outside))))
+        let (known, tools, notes, said) = Default::default();
+        let shared = Mutex::new(Shared { context: context.clone(), known, tools, notes, said });
+        let outside = Arc::new(Outside { sockets: sandbox.sockets(), shared });
+        let egress = Egress::new(&context.config.network, udp, tcp, outside.clone());
+        Ok(Self(Some((egress.context("cannot set up the network")?, outside))))
     }
 
     pub fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
@@ -60,17 +66,17 @@ impl Network {
     pub fn update(&mut self, context: &Context) -> io::Result<()> {
         let Some((egress, outside)) = &mut self.0 else { return Ok(()) };
         let mut shared = outside.shared();
-        (shared.context, shared.redaction) = (context.clone(), None);
+        (shared.context, shared.tools) = (context.clone(), None);
         drop(shared);
         egress.update(&context.config.network)
     }
 
-    /// The secrets in the sandbox's files.
+    /// A command is about to start, and `known` are the secrets in the sandbox's files.
     pub fn learn(&self, known: &[KnownValue]) {
-        if let Some(mut shared) =
-            self.0.as_ref().map(|(_, outside)| outside.shared()).filter(|shared| shared.known != known)
-        {
-            (shared.known, shared.redaction) = (known.to_vec(), None);
+        let Some(mut shared) = self.0.as_ref().map(|(_, outside)| outside.shared()) else { return };
+        shared.said = shared.notes.iter().cloned().collect();
+        if shared.known != known {
+            (shared.known, shared.tools) = (known.to_vec(), None);
         }
     }
 
@@ -78,8 +84,11 @@ impl Network {
         self.0.iter().flat_map(|(_, outside)| std::mem::take(&mut outside.shared().notes)).collect()
     }
 
-    pub fn shutdown(self) {
-        self.0.into_iter().for_each(|(egress, _)| egress.shutdown());
+    /// Returns the last notes, which may be about what the sandbox sent as it ended.
+    pub fn shutdown(&mut self) -> Vec<String> {
+        let Some((egress, outside)) = self.0.take() else { return Vec::new() };
+        egress.shutdown();
+        std::mem::take(&mut outside.shared().notes)
     }
 }
 
@@ -88,10 +97,22 @@ impl Outside {
         self.shared.lock().expect("a panic ends the process")
     }
 
-    fn redaction(&self) -> Redaction {
-        let Shared { context, known, redaction, .. } = &mut *self.shared();
-        let known = || [cordon_plan::secrets::of_user(&context.config.env), known.clone()].concat();
-        redaction.get_or_insert_with(|| Redaction::new(context, context.config.levels.output, known())).clone()
+    fn tools(&self) -> (Redaction, Recorder) {
+        let Shared { context, known, tools, .. } = &mut *self.shared();
+        let make = || {
+            let known = [cordon_plan::secrets::of_user(&context.config.env), known.clone()].concat();
+            let redaction = Redaction::new(context, context.config.levels.output, known);
+            (redaction.clone(), Recorder::beside(&redaction, "run"))
+        };
+        tools.get_or_insert_with(make).clone()
+    }
+
+    fn say(&self, notice: String) {
+        let Shared { notes, said, .. } = &mut *self.shared();
+        if said.len() <= MAX_NOTICES && said.insert(notice.clone()) {
+            let last = "there is more to say about the network; `cordon audit tail` shows it";
+            notes.push(if said.len() > MAX_NOTICES { last.to_owned() } else { notice });
+        }
     }
 }
 
@@ -100,27 +121,30 @@ impl Supervisor for Outside {
         self.sockets.socket(domain, kind, protocol)
     }
 
-    fn event(&self, event: Event) {
-        let redaction = self.redaction();
-        let notice =
-            event.notice.as_ref().and_then(|notice| Some(redaction.text(notice, Source::Output).ok()?.into_owned()));
-        let notes = &mut self.shared().notes;
-        notes.extend(notice.filter(|notice| !notes.contains(notice)).into_iter().collect::<Vec<_>>());
-        let outcome = match event.decision {
+    fn event(&self, event: Event) -> io::Result<()> {
+        let Event { host, port, via, decision, reason, sent, received, skipped, notice } = event;
+        let (redaction, recorder) = self.tools();
+        if let Some(notice) = notice {
+            // It quotes a name that the sandbox chose, and that can hold a secret.
+            let clean = redaction.blank(notice.as_bytes(), false);
+            self.say(clean.unwrap_or_else(|error| format!("a connection failed, and so did the scanner: {error}")));
+        }
+        let outcome = match decision {
             Decision::Allow => Outcome::Allowed,
             Decision::Monitor => Outcome::Observed,
             Decision::Deny => Outcome::Blocked,
             Decision::Fail => Outcome::Failed,
             Decision::Redact => Outcome::Replaced,
         };
-        let Event { port, sent, received, skipped, .. } = event;
-        let (host, via, reason) = (&*event.host, event.via.name(), event.reason.as_deref());
-        let connection = Connection { host, port, outcome, via, reason, sent, received, skipped };
-        notes.extend(Recorder::beside(&redaction, "run").connection(&connection).err().map(|error| error.to_string()));
+        let (host, via, reason) = (&host, via.name(), reason.as_deref());
+        recorder
+            .connection(&Connection { host, port, outcome, via, reason, sent, received, skipped })
+            .and_then(|()| recorder.findings(&redaction.take_tally(), Direction::Output))
+            .inspect_err(|error| self.say(format!("closed the network: {error}")))
     }
 
     fn redactor(&self) -> Box<dyn Redactor> {
-        Box::new(Scanned(self.redaction().stream(Source::Relayed)))
+        Box::new(Scanned(self.tools().0.stream(Source::Relayed)))
     }
 }
 
@@ -128,7 +152,8 @@ struct Scanned(Stream);
 
 impl Redactor for Scanned {
     fn push(&mut self, input: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
-        self.0.push(input, out).map_err(io::Error::other)
+        // A client may wait for an answer before it sends more of its body.
+        self.0.push(input, out).and_then(|()| self.0.pause(Pause::Pipe, out)).map_err(io::Error::other)
     }
 
     fn finish(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
