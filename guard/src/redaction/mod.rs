@@ -14,6 +14,7 @@ mod scanners;
 mod stream;
 mod tally;
 mod texts;
+mod utf16;
 
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};

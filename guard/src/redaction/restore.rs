@@ -12,6 +12,7 @@ use serde_json::Value;
 use zeroize::Zeroizing;
 
 use super::book::unbracketed;
+use super::utf16::Utf16;
 use super::{Error, Redaction, literals};
 use crate::Stance;
 
@@ -53,6 +54,7 @@ pub struct Restoration {
 pub struct Restorer {
     restoration: Restoration,
     destination: Destination,
+    utf16: Utf16,
     inner: restore::Restorer,
 }
 
@@ -73,12 +75,12 @@ impl Restoration {
 
     /// A stream never refuses: for a file write, use [`Self::arguments`] or check [`Counts::left`].
     pub fn stream(&self, destination: Destination) -> Restorer {
-        Restorer { restoration: self.clone(), destination, inner: restore::Restorer::new(target(destination)) }
+        self.restorer(destination, target(destination))
     }
 
     /// A stream of JSON text, in whose strings the values are escaped.
     pub fn json_stream(&self, destination: Destination) -> Restorer {
-        Restorer { restoration: self.clone(), destination, inner: restore::Restorer::new(Target::Json) }
+        self.restorer(destination, Target::Json)
     }
 
     /// Fails with [`Error::Unrestorable`] if a placeholder would stay in a file write.
@@ -141,6 +143,15 @@ impl Restoration {
             }
         }
         Ok(None)
+    }
+
+    fn restorer(&self, destination: Destination, target: Target) -> Restorer {
+        Restorer {
+            restoration: self.clone(),
+            destination,
+            utf16: Utf16::default(),
+            inner: restore::Restorer::new(target),
+        }
     }
 
     fn walk(&self, value: &mut Value, destination: Destination, total: &mut Counts) -> Result<(), Error> {
@@ -209,19 +220,35 @@ impl Restoration {
 
 impl Restorer {
     pub fn push(&mut self, input: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
-        let mut lookup = Lookup::new(&self.restoration, self.destination);
-        self.inner.push(input, out, |placeholder| lookup.value(placeholder));
-        Ok(lookup.result?)
+        self.step(input, false, out)
     }
 
     pub fn finish(&mut self, out: &mut Vec<u8>) -> Result<(), Error> {
-        let mut lookup = Lookup::new(&self.restoration, self.destination);
-        self.inner.finish(out, |placeholder| lookup.value(placeholder));
-        Ok(lookup.result?)
+        self.step(&[], true, out)
     }
 
     pub fn counts(&self) -> Counts {
         self.inner.counts()
+    }
+
+    fn step(&mut self, input: &[u8], is_last: bool, out: &mut Vec<u8>) -> Result<(), Error> {
+        let mut restore = |text: &[u8], out: &mut Vec<u8>| {
+            let mut lookup = Lookup::new(&self.restoration, self.destination);
+            self.inner.push(text, out, |placeholder| lookup.value(placeholder));
+            if is_last {
+                self.inner.finish(out, |placeholder| lookup.value(placeholder));
+            }
+            Ok(lookup.result?)
+        };
+        if self.utf16.is_ruled_out(input) {
+            return restore(input, out);
+        }
+        let bytes = self.utf16.filter(input, is_last, &mut restore)?;
+        if self.utf16.is_ruled_out(&[]) {
+            return restore(&bytes, out);
+        }
+        out.extend(bytes);
+        Ok(())
     }
 }
 

@@ -11,11 +11,19 @@ use cordon_scanner::{Finding, Pause, PlaceholderError, Placeholders, Redactor};
 
 use super::book::{Book, unbracketed};
 use super::literals::{self, Literal};
+use super::utf16::Utf16;
 use super::{Error, Redaction, Source};
 use crate::Stance;
 
 /// Each method appends to `out` what may now pass. After an error, write that and stop.
 pub struct Stream {
+    utf16: Utf16,
+    /// For the text of a stream in UTF-16. Its bytes still go through the other pass, as it may turn into anything.
+    decoded: Pass,
+    bytes: Pass,
+}
+
+struct Pass {
     redaction: Redaction,
     source: Source,
     phase: Phase,
@@ -76,7 +84,9 @@ impl Placeholders for Holes {
 
 impl Stream {
     pub(super) fn new(redaction: Redaction, source: Source) -> Self {
-        Self { redaction, source, phase: Phase::Unstarted }
+        let [decoded, bytes] =
+            [redaction.clone(), redaction].map(|redaction| Pass { redaction, source, phase: Phase::Unstarted });
+        Self { utf16: Utf16::default(), decoded, bytes }
     }
 
     /// Takes more input. Output trails until the next pause or the end.
@@ -92,12 +102,37 @@ impl Stream {
     /// Ends the stream, and releases everything.
     pub fn finish(&mut self, out: &mut Vec<u8>) -> Result<(), Error> {
         self.step(Step::Finish, out)?;
-        self.phase = Phase::Unstarted;
+        (self.utf16, self.decoded.phase, self.bytes.phase) = (Utf16::default(), Phase::Unstarted, Phase::Unstarted);
         Ok(())
     }
 
     /// Whether input is held back. That can be so even after a pause, and a second pause releases no more.
     pub fn is_holding(&self) -> bool {
+        self.utf16.is_holding() || self.decoded.is_holding() || self.bytes.is_holding()
+    }
+
+    fn step(&mut self, step: Step<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
+        let input = if let Step::Push(input) = step { input } else { &[] };
+        if self.utf16.is_ruled_out(input) {
+            return self.bytes.step(step, out);
+        }
+        let is_last = matches!(step, Step::Finish);
+        let bytes = self.utf16.filter(input, is_last, |text, out| self.decoded.take(text, step, out));
+        let bytes = bytes.inspect_err(|_| self.bytes.phase = Phase::Stopped)?;
+        self.bytes.take(&bytes, step, out)
+    }
+}
+
+impl Pass {
+    /// Pushes `input`, and then pauses or finishes if `step` does.
+    fn take(&mut self, input: &[u8], step: Step<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
+        if !input.is_empty() {
+            self.step(Step::Push(input), out)?;
+        }
+        if matches!(step, Step::Push(_)) { Ok(()) } else { self.step(step, out) }
+    }
+
+    fn is_holding(&self) -> bool {
         matches!(&self.phase, Phase::Enforcing(scan) if scan.redactor.is_holding() || !scan.held.is_empty())
     }
 

@@ -8,6 +8,7 @@ mod scan;
 use std::process::ExitCode;
 
 use cordon_guard::Context;
+use cordon_guard::known::known_values;
 use cordon_guard::redaction::{Level, Redaction};
 use serde_json::{Value, json};
 
@@ -43,5 +44,5 @@ fn level_flag(level: Option<Level>) -> Value {
 }
 
 fn redaction(context: &Context) -> anyhow::Result<Redaction> {
-    Ok(Redaction::new(context, context.config.levels.output, Vec::new()))
+    Ok(Redaction::new(context, context.config.levels.output, known_values(context)?))
 }
