@@ -1,24 +1,42 @@
 //! Consults the rules about a tool call.
 
+pub mod approvals;
+mod facts;
+mod file;
+
 use std::io;
-use std::path::PathBuf;
 
 pub use cordon_policy::config::Action;
-use cordon_policy::config::Pattern;
-pub use cordon_policy::rules::Call;
+pub use cordon_policy::rules::{Call, HiddenPattern, MAX_CALL_BYTES, Places, ToolKind};
+use cordon_policy::rules::{Judgement, RuleSet, Verdict};
 use serde::Serialize;
 
-use crate::Context;
-use crate::context::{ContextError, expand_home};
+use self::approvals::Ticket;
+use self::facts::Surroundings;
+pub use self::file::rules_file;
+use crate::context::ContextError;
+use crate::record::{Recorder, Ruling};
+use crate::redaction::{Destination, Level, Redaction};
+use crate::{Context, Stance};
 
-/// Where a call is checked. One call may pass several, and an approval serves once at each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Where a call is checked, in the order in which it gets there. An approval serves once at each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Checkpoint {
     Gateway,
-    /// `cordon check`, a host's hook, or an adapter.
+    /// `cordon check`, or an adapter.
     Host,
+    /// `cordon hook`.
+    Hook,
     /// Right before Cordon carries the call out.
     Run,
+}
+
+impl Checkpoint {
+    const ALL: [Self; 4] = [Self::Gateway, Self::Host, Self::Hook, Self::Run];
+
+    fn name(self) -> &'static str {
+        ["gateway", "check", "hook", "run"][self as usize]
+    }
 }
 
 /// Its JSON form is the output of `cordon check`.
@@ -35,6 +53,13 @@ pub struct Decision {
 }
 
 impl Decision {
+    const UNOPPOSED: Self = Self { action: Action::Allow, rule: None, reason: None, approval: None };
+
+    /// The answer to a call that could not be judged.
+    pub fn error(cause: impl std::fmt::Display) -> Self {
+        Verdict::new(Action::Deny, "evaluation-error", "", &cause.to_string()).into()
+    }
+
     /// What to tell the model where nobody can be asked, with the way to lift the block. `None` if the call may run.
     pub fn refusal(&self) -> Option<String> {
         let reason = self.reason.as_deref().filter(|_| self.action != Action::Allow)?;
@@ -45,45 +70,111 @@ impl Decision {
     }
 }
 
+impl From<Verdict> for Decision {
+    fn from(verdict: Verdict) -> Self {
+        Self { action: verdict.action, rule: Some(verdict.rule), reason: Some(verdict.reason), approval: None }
+    }
+}
+
 /// The rules of one workspace. It can be kept, and shared between threads.
 pub struct Decider {
-    context: Context,
+    /// Has the context, and finds the secrets in a call.
+    redaction: Redaction,
+    recorder: Recorder,
+    checkpoint: Checkpoint,
+    rules: RuleSet,
+    notes: Vec<String>,
 }
 
 impl Decider {
     /// Fails, with file and line, on an invalid rule file.
-    pub fn new(context: &Context, _checkpoint: Checkpoint) -> Result<Self, ContextError> {
-        Ok(Self { context: context.clone() })
+    pub fn new(context: &Context, checkpoint: Checkpoint) -> Result<Self, ContextError> {
+        let (rules, notes) = file::load(context)?;
+        let redaction = Redaction::new(context, Level::Minimal, Vec::new());
+        let recorder = Recorder::beside(&redaction, checkpoint.name());
+        Ok(Self { redaction, recorder, checkpoint, rules, notes })
     }
 
     /// Things to tell the user, each on a `cordon:` line.
     pub fn notes(&self) -> &[String] {
-        &[]
+        &self.notes
+    }
+
+    /// How many of the user's rules are in force.
+    pub fn rule_count(&self) -> usize {
+        self.rules.count()
     }
 
     /// Applies the stance and the user's approvals, and records the decision. An error denies.
-    pub fn decide(&self, _call: &Call) -> Decision {
-        Decision { action: self.context.config.default_decision, rule: None, reason: None, approval: None }
+    pub fn decide(&self, call: &Call) -> Decision {
+        self.try_to_decide(call).unwrap_or_else(Decision::error)
     }
 
-    /// Lets a call that the host's own prompt approved pass the checkpoints after this one.
-    pub fn approved_by_host(&self, _decision: &Decision) -> io::Result<()> {
-        Ok(())
+    /// Lets a call that the host's own prompt approved pass the checkpoints after this one, in this session.
+    pub fn approved_by_host(&self, decision: &Decision) -> io::Result<()> {
+        let Some(id) = decision.approval.as_deref().filter(|_| decision.action == Action::Ask) else { return Ok(()) };
+        approvals::pass_on(self.redaction.context(), id, self.checkpoint)
+    }
+
+    fn try_to_decide(&self, call: &Call) -> io::Result<Decision> {
+        let context = self.redaction.context();
+        let stance = context.stance()?;
+        let record = |action, rule, enforced| {
+            self.recorder.decision(&Ruling { tool: &call.tool, arguments: &call.arguments, action, rule, enforced })
+        };
+        if matches!(stance, Stance::Paused | Stance::Bypass) {
+            return record(Action::Allow, None, false).map(|()| Decision::UNOPPOSED);
+        }
+        let Judgement { verdict, trials } =
+            self.rules.judge(call, &Surroundings::new(&self.redaction, self.checkpoint)).unwrap_or_else(|error| {
+                let verdict = Verdict::new(Action::Deny, "evaluation-error", "", &error.to_string());
+                Judgement { verdict: Some(Verdict { is_approvable: false, ..verdict }), trials: Vec::new() }
+            });
+        for trial in &trials {
+            record(trial.action, Some(&trial.rule), false)?;
+        }
+        let Some(verdict) = verdict else {
+            // A run's own record says that it was allowed.
+            if self.checkpoint != Checkpoint::Run {
+                record(Action::Allow, None, true)?;
+            }
+            return Ok(Decision::UNOPPOSED);
+        };
+        if verdict.action == Action::Allow || stance == Stance::Monitor {
+            record(verdict.action, Some(&verdict.rule), stance == Stance::Enforce)?;
+            return Ok(if verdict.action == Action::Allow { verdict.into() } else { Decision::UNOPPOSED });
+        }
+
+        let is_locked = context.mode_locked || file::are_locked(context);
+        let is_approvable = verdict.is_approvable && !(is_locked && verdict.action == Action::Deny);
+        // Without a state folder to keep approvals in, the refusal stands as it is.
+        let ticket = is_approvable.then(|| Ticket::new(context, call).ok()).flatten();
+        if ticket.as_ref().is_some_and(|ticket| ticket.redeem(self.checkpoint)) {
+            record(Action::Allow, Some(&verdict.rule), true)?;
+            let reason = Some("approved by the user".to_owned());
+            return Ok(Decision { action: Action::Allow, reason, ..verdict.into() });
+        }
+        record(verdict.action, Some(&verdict.rule), true)?;
+        let approval = ticket.and_then(|ticket| ticket.hold(&verdict.reason, &self.redaction).ok());
+        Ok(Decision { approval, ..verdict.into() })
     }
 }
 
-/// Paths that a user's rule denies to every tool, which the kernel therefore hides.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct HiddenPattern {
-    pub pattern: Pattern,
-    pub except: Vec<Pattern>,
+/// Paths that a user's rule denies to every tool, which the kernel therefore hides. Monitor mode hides none.
+pub fn hidden_patterns(context: &Context) -> Result<Vec<HiddenPattern>, ContextError> {
+    if context.config.rules.is_empty() && context.config.policy.rules_file.is_none() {
+        return Ok(Vec::new());
+    }
+    let hides = matches!(context.stance()?, Stance::Enforce | Stance::Paused);
+    Ok(if hides { file::load(context)?.0.hidden_patterns() } else { Vec::new() })
 }
 
-pub fn hidden_patterns(_context: &Context) -> Result<Vec<HiddenPattern>, ContextError> {
-    Ok(Vec::new())
-}
-
-/// The file that `policy.rulesFile` names. In the workspace it must stay read-only, and `cordon trust` covers it.
-pub fn rules_file(context: &Context) -> Option<PathBuf> {
-    context.config.policy.rules_file.as_ref().map(|file| context.workspace.join(expand_home(file)))
+/// Where the arguments of a host's built-in tool go, which decides what may be restored in them.
+pub fn destination(tool: &str) -> Destination {
+    match ToolKind::of(tool) {
+        ToolKind::Shell => Destination::Shell,
+        ToolKind::Write => Destination::FileWrite,
+        ToolKind::Read | ToolKind::Local => Destination::Local,
+        ToolKind::Remote => Destination::Remote,
+    }
 }

@@ -181,7 +181,10 @@ fn merge(key: &str, old: &mut Value, new: Value, only_tighten: &dyn Fn(&str) -> 
             }
         }
         (Value::Array(old), Value::Array(new)) => {
-            let new: Vec<Value> = new.into_iter().filter(|entry| !old.contains(entry)).collect();
+            let mut new: Vec<Value> = new.into_iter().filter(|entry| !old.contains(entry)).collect();
+            if key == "rules" && only_tighten(key) {
+                new.iter_mut().for_each(|rule| rule["tightenOnly"] = true.into());
+            }
             old.extend(new.into_iter().filter(|entry| permits(&Value::Null, entry)));
         }
         (old, new) => {

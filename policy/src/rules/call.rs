@@ -6,6 +6,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::{Places, ToolKind, quote};
+
+/// The most text that a call's arguments may hold.
+pub const MAX_CALL_BYTES: usize = 64 << 20;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub tool: String,
@@ -32,5 +37,25 @@ impl Call {
     pub fn argv(argv: &[impl AsRef<OsStr>], cwd: impl Into<PathBuf>) -> Self {
         let argv: Vec<_> = argv.iter().map(|word| word.as_ref().to_string_lossy()).collect();
         Self::new("bash", json!({"command": argv}), cwd)
+    }
+
+    /// Where the call's relative paths start.
+    pub fn folder(&self, places: &Places) -> PathBuf {
+        let cwd = places.workspace.join(&self.cwd);
+        let given = ["workdir", "cwd"].into_iter().find_map(|key| self.arguments.get(key)?.as_str());
+        given.map_or_else(|| cwd.clone(), |folder| places.locate(folder, &cwd))
+    }
+
+    /// The script, if the call is to a shell tool. `bash -c SCRIPT` gives `SCRIPT`, so it is the same at every host.
+    pub fn as_script(&self) -> Option<String> {
+        let command = ["command", "cmd"].into_iter().find_map(|key| self.arguments.get(key));
+        match command.filter(|_| ToolKind::of(&self.tool) == ToolKind::Shell)? {
+            Value::String(script) => Some(script.clone()),
+            Value::Array(words) => match words.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?[..] {
+                ["bash" | "/bin/bash" | "/usr/bin/bash", "-c" | "-lc", script] => Some(script.to_owned()),
+                ref words => Some(words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")),
+            },
+            _ => None,
+        }
     }
 }
