@@ -22,6 +22,7 @@ pub mod terms;
 mod bytes;
 mod detector;
 mod finding;
+mod letters;
 mod pattern;
 mod placeholder;
 mod redactor;
@@ -33,6 +34,7 @@ mod stream;
 #[cfg(test)]
 mod testing;
 mod wrapped;
+mod window;
 
 pub use detector::Detector;
 pub use finding::{Category, Finding, Validation};
