@@ -98,6 +98,9 @@ impl Book {
     }
 
     pub fn placeholder(&mut self, finding: &Finding, value: &[u8], fingerprint: &Fingerprint) -> io::Result<String> {
+        if finding.rule == cordon_scanner::terms::UNREADABLE {
+            return Err(io::Error::other("the dictionary or a data set is damaged; the user can import it again"));
+        }
         let label = finding.category.label();
         if finding.category == Category::Secret {
             return Ok(["[SECRET:", &finding.rule, ":", &secret_id(fingerprint), "]"].concat());

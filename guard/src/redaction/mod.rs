@@ -13,6 +13,7 @@ mod restore;
 mod scanners;
 mod stream;
 mod tally;
+mod terms;
 mod texts;
 mod utf16;
 

@@ -142,7 +142,7 @@ impl Restoration {
                 return Ok(Some(placeholder.to_string()));
             }
         }
-        Ok(None)
+        Ok(self.redaction.withheld_rows(text)?)
     }
 
     fn restorer(&self, destination: Destination, target: Target) -> Restorer {

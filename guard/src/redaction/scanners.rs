@@ -6,6 +6,7 @@ use cordon_scanner::known::KnownValue;
 use cordon_scanner::{Allowlist, Category, Level, Pattern, Scanner, Settings};
 use cordon_store::vault::Vault;
 
+use super::terms::Terms;
 use super::{Error, Source};
 use crate::Context;
 
@@ -14,6 +15,7 @@ pub(super) struct Scanners {
     pub known: Vec<KnownValue>,
     pub entropy_for_user_only: bool,
     configured: Option<Settings>,
+    terms: Terms,
     /// For the user's text and for the rest, as of `edition`.
     built: [Option<Arc<Scanner>>; 2],
     /// The vault's generation and number of values.
@@ -22,10 +24,19 @@ pub(super) struct Scanners {
 
 impl Scanners {
     pub fn new(level: Level, known: Vec<KnownValue>) -> Self {
-        Self { level, known, entropy_for_user_only: false, configured: None, built: [None, None], edition: (0, 0) }
+        let (configured, terms, built, edition) = Default::default();
+        Self { level, known, entropy_for_user_only: false, configured, terms, built, edition }
+    }
+
+    pub fn refresh_terms(&mut self, context: &Context) -> std::io::Result<&Terms> {
+        if self.terms.refresh(context)? {
+            self.built = [None, None];
+        }
+        Ok(&self.terms)
     }
 
     pub fn get(&mut self, context: &Context, vault: Option<&Vault>, source: Source) -> Result<Arc<Scanner>, Error> {
+        self.refresh_terms(context)?;
         let edition = vault.map_or((0, 0), |vault| (vault.generation(), vault.values().len()));
         if std::mem::replace(&mut self.edition, edition) != edition {
             self.built = [None, None];
@@ -35,6 +46,7 @@ impl Scanners {
             return Ok(scanner.clone());
         }
         let mut settings = self.settings(context, source)?;
+        settings.detectors.clone_from(&self.terms.detectors);
         settings.remembered = vault.into_iter().flat_map(Vault::values).filter_map(remembered).collect();
         Ok(self.built[usize::from(is_user)].insert(Arc::new(Scanner::new(settings))).clone())
     }

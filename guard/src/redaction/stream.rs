@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::io;
 use std::ops::Range;
 
+use cordon_scanner::terms::RowCap;
 use cordon_scanner::{Finding, Pause, PlaceholderError, Placeholders, Redactor};
 
 use super::book::{Book, unbracketed};
@@ -27,6 +28,7 @@ struct Pass {
     redaction: Redaction,
     source: Source,
     phase: Phase,
+    cap: Option<RowCap>,
 }
 
 enum Phase {
@@ -84,8 +86,8 @@ impl Placeholders for Holes {
 
 impl Stream {
     pub(super) fn new(redaction: Redaction, source: Source) -> Self {
-        let [decoded, bytes] =
-            [redaction.clone(), redaction].map(|redaction| Pass { redaction, source, phase: Phase::Unstarted });
+        let pass = |redaction| Pass { redaction, source, phase: Phase::Unstarted, cap: None };
+        let [decoded, bytes] = [redaction.clone(), redaction].map(pass);
         Self { utf16: Utf16::default(), decoded, bytes }
     }
 
@@ -134,6 +136,7 @@ impl Pass {
 
     fn is_holding(&self) -> bool {
         matches!(&self.phase, Phase::Enforcing(scan) if scan.redactor.is_holding() || !scan.held.is_empty())
+            || self.cap.as_ref().is_some_and(RowCap::is_holding)
     }
 
     fn step(&mut self, step: Step<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
@@ -147,6 +150,20 @@ impl Pass {
     fn try_step(&mut self, step: Step<'_>, out: &mut Vec<u8>) -> Result<(), Error> {
         if let (Phase::Unstarted, Step::Push(_)) = (&self.phase, step) {
             self.phase = self.start()?;
+            self.cap = if let Phase::Enforcing(_) = self.phase { self.redaction.row_cap(self.source)? } else { None };
+        }
+        if let (Phase::Enforcing(scan), Some(cap)) = (&mut self.phase, &mut self.cap) {
+            let mut kept = Vec::new();
+            match step {
+                Step::Push(input) => cap.push(input, &mut kept),
+                Step::Pause(pause) => cap.pause(pause, &mut kept),
+                Step::Finish => cap.finish(&mut kept),
+            }
+            self.redaction.book().tally.rows += cap.take_withheld();
+            scan.enforce(Step::Push(&kept), &self.redaction, self.source, out)?;
+            if let Step::Push(_) = step {
+                return Ok(());
+            }
         }
         match &mut self.phase {
             Phase::Stopped => return Err(cordon_scanner::Error::Stopped.into()),

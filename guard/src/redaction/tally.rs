@@ -34,6 +34,8 @@ pub struct Tally {
     by_rule: HashMap<(Cow<'static, str>, Category, bool), usize>,
     /// Pieces of text that read as one of the session's placeholders, and became `[LITERAL_n]`.
     pub literals: u64,
+    /// Rows of tables that the cap withheld.
+    pub rows: u64,
     /// Text passed unscanned, because of a pause.
     pub paused: bool,
 }
@@ -60,9 +62,13 @@ impl Tally {
         let total: u64 = kinds.iter().map(|(_, count)| count).sum();
         let kinds = kinds.iter().map(|(kind, count)| format!("{count} {kind}")).collect::<Vec<_>>().join(", ");
         let values = if total == 1 { "value" } else { "values" };
-        (total > 0).then(|| {
+        let redacted = (total > 0).then(|| {
             format!("redacted {total} {values} ({kinds}); this output holds placeholders, so it is not an exact copy")
-        })
+        });
+        let withheld = (self.rows > 0).then(|| {
+            format!("table rows withheld: {}; the user can raise `datasets.maxRows` in the configuration", self.rows)
+        });
+        redacted.into_iter().chain(withheld).reduce(|first, second| format!("{first}; {second}"))
     }
 
     /// Counts one occurrence. With no `placeholder` it was left in place.
@@ -95,6 +101,7 @@ impl Tally {
     /// Adds the counts of `other` to these.
     pub fn absorb(&mut self, other: Self) {
         (self.literals, self.paused) = (self.literals + other.literals, self.paused || other.paused);
+        self.rows += other.rows;
         for sighting in other.sightings {
             let next = self.sightings.len();
             let index = match sighting.fingerprint {

@@ -58,6 +58,10 @@ impl Redaction {
             redacted.tally.paused = stance == Stance::Paused;
             return Ok(redacted);
         }
+        self.capping_rows(texts, stance, |texts| self.redact_texts(texts, stance, redacted))
+    }
+
+    fn redact_texts(&self, texts: &[Text<'_>], stance: Stance, mut redacted: Redacted) -> Result<Redacted, Error> {
         let mut scanners: [Option<Arc<Scanner>>; 2] = [None, None];
         let mut findings = Vec::with_capacity(texts.len());
         for text in texts {

@@ -11,6 +11,7 @@ pub(super) const TIGHTER: &[(&str, Tighter)] = &[
     ("levels.output", LEVELS),
     ("categories.*", Tighter::Only(true)),
     ("dictionary", Tighter::More),
+    ("datasets.maxRows", Tighter::Lower),
     ("extra", Tighter::More),
     ("nameStrict", Tighter::Only(false)),
 ];
@@ -109,9 +110,19 @@ impl AsRef<str> for Fingerprint {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// What holds once a data set is registered with `cordon dictionary import`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Datasets {}
+pub struct Datasets {
+    /// How many rows of a table may pass. `null` lets all of them.
+    pub max_rows: Option<usize>,
+}
+
+impl Default for Datasets {
+    fn default() -> Self {
+        Self { max_rows: Some(20) }
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use cordon_guard::record::Recorder;
-use cordon_store::vault;
+use cordon_store::{terms, vault};
 
 use crate::cli::{Place, refuse_inside, say};
 
@@ -22,6 +22,9 @@ struct What {
     /// Erase this session's vault. Its placeholders can never be restored again
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// Erase this data set. Its values will no longer be hidden
+    #[arg(long, value_name = "NAME")]
+    dataset: Option<String>,
     /// Erase every vault and data set
     #[arg(long)]
     all: bool,
@@ -40,7 +43,14 @@ impl Forget {
                 }
                 (&session[..], format!("the vault of the session `{session}`"))
             }
-            _ => ("", format!("{} vaults", vault::forget_all(state)?)),
+            What { dataset: Some(name), .. } => {
+                if !terms::forget(state, name)? {
+                    say(format_args!("nothing was erased: there is no data set `{name}`; see `cordon dictionary list`"));
+                    return Ok(ExitCode::FAILURE);
+                }
+                (&name[..], format!("the data set `{name}`"))
+            }
+            _ => ("", format!("{} vaults and {} data sets", vault::forget_all(state)?, terms::forget_all(state)?)),
         };
         writeln!(io::stdout(), "erased {erased}")?;
         Recorder::new(&context, "forget").control("forget", subject)?;
