@@ -32,8 +32,7 @@ impl Terms {
             self.detectors.push(Arc::new(terms::index_of(configured)));
         }
         let columns = stored.data_sets.iter().flat_map(|set| set.columns.iter().chain(&set.other_columns));
-        self.cap =
-            config.datasets.max_rows.filter(|_| !stored.data_sets.is_empty()).map(|most| RowCap::new(most, columns));
+        self.cap = (!stored.data_sets.is_empty()).then(|| RowCap::new(config.datasets.max_rows, columns));
         self.edition = Some(edition);
         Ok(true)
     }

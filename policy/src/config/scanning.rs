@@ -114,13 +114,13 @@ impl AsRef<str> for Fingerprint {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Datasets {
-    /// How many rows of a table may pass. `null` lets all of them.
-    pub max_rows: Option<usize>,
+    /// How many rows of a table may pass.
+    pub max_rows: usize,
 }
 
 impl Default for Datasets {
     fn default() -> Self {
-        Self { max_rows: Some(20) }
+        Self { max_rows: 20 }
     }
 }
 

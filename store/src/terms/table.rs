@@ -145,9 +145,15 @@ impl<'a> Table<'a> {
         let is_complete = |table: &Self| {
             options.columns.iter().all(|wanted| table.header.iter().any(|name| is_same_name(wanted, name)))
         };
-        // A row of data can hold the word `Street` or `Name` too.
+        // A title or a row of data can hold the word `Name` or `Street` too.
+        let is_narrow = |row: StringRecord| row.iter().skip(1).all(|cell| cell.trim().is_empty());
+        let is_single = first_rows(text, delimiter).take(HEADER_ROWS).all(is_narrow);
         let could_be_header = |table: &Self| {
-            !options.columns.is_empty() || options.no_header || !table.header.iter().any(|name| is_data(name))
+            let is_wide = table.header.iter().skip(1).any(|name| !name.is_empty());
+            let is_single = is_single && !table.header[0].bytes().any(|byte| DELIMITERS.contains(&byte));
+            !options.columns.is_empty()
+                || options.no_header
+                || (is_wide || is_single) && !table.header.iter().any(|name| is_data(name))
         };
         tables.filter(|table| !table.chosen.is_empty() && is_complete(table) && could_be_header(table)).collect()
     }
@@ -268,8 +274,7 @@ fn is_data(cell: &str) -> bool {
     let digits = cell.bytes().filter(u8::is_ascii_digit).count();
     cell.contains('@') && cell.contains('.')
         || names_identifier(cell)
-            && (cell.starts_with(|first: char| first.is_ascii_digit())
-                || digits > 2 && !cell.contains([',', ';', '\t', '|', '_']))
+            && (cell.starts_with(|first: char| first.is_ascii_digit()) || digits > 2 && !cell.contains('_'))
 }
 
 fn missing_columns(text: &str, options: &Options) -> String {

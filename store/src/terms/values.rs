@@ -47,10 +47,10 @@ pub(super) fn add(builder: &mut Builder, value: &str) -> Reach {
 
 /// Hands each line of a cell to `take`. The error says what is wrong with the cell.
 pub(super) fn each(cell: &str, mut take: impl FnMut(&str)) -> Result<(), &'static str> {
-    // `="00123"` and `'00123` keep a spreadsheet from reading an id as a number.
+    // `="00123"` and `'00123` keep a spreadsheet from reading an id as a number. Quotes after a space are left in.
     let cell = cell.trim();
-    let cell =
-        cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).or(cell.strip_prefix('\'')).unwrap_or(cell);
+    let quoted = cell.trim_start_matches('=').strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let cell = quoted.or(cell.strip_prefix('\'')).unwrap_or(cell);
     for line in cell.split(['\n', '\r']).map(|line| line.trim_matches(is_padding)) {
         if is_rounded(line) {
             return Err("holds a number in scientific notation, so a spreadsheet has dropped its last digits; \

@@ -63,7 +63,8 @@ pub(super) fn at_pair(scan: &mut Scan, at: usize) {
 /// In loose mode, a common surname starts a name wherever it stands.
 #[inline(never)]
 pub(super) fn at_character(scan: &mut Scan, at: usize) {
-    if roles(scan.text, at, 1) & SURNAME != 0 {
+    let is_surname = |back: usize| roles(scan.text, at.wrapping_sub(back * WIDTH), 1) & SURNAME != 0;
+    if is_surname(0) && !is_surname(1) && !is_surname(2) {
         name::anywhere(scan, at);
     }
 }

@@ -89,7 +89,7 @@ impl Import {
         Ok(bytes)
     }
 
-    fn report(&self, summary: &Summary, max_rows: Option<usize>) -> anyhow::Result<()> {
+    fn report(&self, summary: &Summary, max_rows: usize) -> anyhow::Result<()> {
         let mut out = io::stdout().lock();
         let Summary { name, rows, columns, other_columns, values, labelled, skipped, .. } = summary;
         if self.json {
@@ -105,9 +105,7 @@ impl Import {
             if !other_columns.is_empty() {
                 writeln!(out, "other columns: {}", printable(&other_columns.join(", ")))?;
             }
-            max_rows.iter().try_for_each(|rows| {
-                writeln!(out, "tables in output are now cut after {} (datasets.maxRows)", counted(*rows, "row"))
-            })?;
+            writeln!(out, "tables in output are now cut after {} (datasets.maxRows)", counted(max_rows, "row"))?;
         }
         if *labelled > 0 {
             say(format_args!(
