@@ -23,7 +23,7 @@ pub struct Summary {
     pub period: Option<(jiff::Timestamp, jiff::Timestamp)>,
     /// Runs whose exit status was not 0.
     pub failed_runs: u64,
-    /// By outcome, rule and tool. The rule is empty for the default decision.
+    /// By outcome, rule and tool. The rule is empty if none matched.
     pub decisions: Counter<(Outcome, String, String)>,
     /// Occurrences by outcome, category and rule.
     pub findings: Counter<(Outcome, String, String)>,

@@ -48,7 +48,7 @@ pub struct Ruling<'a> {
     pub arguments: &'a Value,
     /// What the rule says, even if it was not enforced.
     pub action: Action,
-    /// `None` for the default decision.
+    /// `None` if no rule matched.
     pub rule: Option<&'a str>,
     /// False in monitor mode, and for a rule with `enforce: false`.
     pub enforced: bool,

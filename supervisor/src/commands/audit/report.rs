@@ -48,7 +48,7 @@ fn tables(summary: &Summary) -> Vec<String> {
     let row = |outcome: &Outcome, first: &str, second: &str| format!("{:<9} {first} {second}", outcome.name());
     [
         table("Decisions", &summary.decisions, |(outcome, rule, tool)| {
-            row(outcome, tool, &if rule.is_empty() { "by default".to_owned() } else { format!("by {rule}") })
+            row(outcome, tool, &if rule.is_empty() { "as no rule matched".to_owned() } else { format!("by {rule}") })
         }),
         table("Findings", &summary.findings, |(outcome, category, rule)| row(outcome, category, rule)),
         table("Connections", &summary.connections, |(outcome, address)| row(outcome, address, "")),
@@ -95,7 +95,8 @@ fn rules(summary: &Summary) -> BTreeSet<String> {
     let is_plain = |tool: &str| tool.chars().all(|c| c.is_alphanumeric() || "_-.:".contains(c));
     let observed = summary.decisions.counts.keys().filter(|(outcome, ..)| *outcome == Outcome::Observed);
     let entries = observed.filter_map(|(_, rule, tool)| match &rule[..] {
-        "" => is_plain(tool).then(
+        "unreadable-call" | "evaluation-error" => None,
+        "defaultDecision" => is_plain(tool).then(
             || json!({"id": format!("allow-{tool}"), "action": "allow", "priority": -1000, "match": {"tools": [tool]}}),
         ),
         _ => Some(json!({"id": rule, "action": "deny", "enabled": false})),
@@ -114,8 +115,9 @@ fn hosts(summary: &Summary) -> BTreeSet<String> {
     let entries = entries.filter_map(|(outcome, address)| {
         let host = address.rsplit_once(':').map_or(&address[..], |(host, _)| host);
         // A blocked address or bare name may be this machine's own, or a cloud's metadata service.
-        let is_name =
-            host.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic) && end != "internal");
+        let is_name = host.rsplit_once('.').is_some_and(|(_, end)| {
+            end.starts_with(char::is_alphabetic) && !["internal", "local", "localhost"].contains(&end)
+        });
         match outcome {
             Outcome::Blocked if !is_name => Some(format!("# - {}", Value::from(&address[..]))),
             Outcome::Blocked | Outcome::Observed => Some(format!("- {}", Value::from(&address[..]))),

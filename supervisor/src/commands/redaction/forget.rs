@@ -45,7 +45,9 @@ impl Forget {
             }
             What { dataset: Some(name), .. } => {
                 if !terms::forget(state, name)? {
-                    say(format_args!("nothing was erased: there is no data set `{name}`; see `cordon dictionary list`"));
+                    say(format_args!(
+                        "nothing was erased: there is no data set `{name}`; see `cordon dictionary list`"
+                    ));
                     return Ok(ExitCode::FAILURE);
                 }
                 (&name[..], format!("the data set `{name}`"))
