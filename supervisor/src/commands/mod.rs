@@ -1,11 +1,13 @@
 //! One module per group of commands.
 
 mod audit;
+mod demo;
 mod doctor;
 mod gateway;
 mod hosts;
 mod output;
 mod redaction;
+mod reference;
 mod rules;
 mod sandbox;
 mod serve;
@@ -33,6 +35,10 @@ pub enum Command {
     Serve(serve::Command),
     #[command(flatten)]
     Doctor(doctor::Command),
+    #[command(flatten)]
+    Demo(demo::Command),
+    #[command(flatten)]
+    Reference(reference::Command),
 }
 
 impl Command {
@@ -47,6 +53,8 @@ impl Command {
             Self::Gateway(command) => command.run(),
             Self::Serve(command) => command.run(),
             Self::Doctor(command) => command.run(),
+            Self::Demo(command) => command.run(),
+            Self::Reference(command) => command.run(),
         }
     }
 }
