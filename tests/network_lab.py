@@ -7,6 +7,7 @@ also the canary of a denial test.
 import contextlib
 import ctypes
 import http.server
+import json
 import os
 import socket
 import socketserver
@@ -18,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
-from harness import SYSTEM_PATH, UNPRIVILEGED, cannot_run, need
+from harness import SYSTEM_PATH, UNPRIVILEGED, cannot_run, need, ok
 
 WEB, CANARY, PRIVATE, WEB6 = "203.0.113.10", "203.0.113.66", "10.9.0.5", "2001:db8::10"
 NAMES = {
@@ -207,6 +208,11 @@ def allowing(*hosts):
 
 def notices(result):
     return [line for line in result.stderr.splitlines() if line.startswith("cordon:")]
+
+
+def connections(box):
+    records = map(json.loads, ok(box.cordon("audit", "tail", "--json", "-n", "9999")).splitlines())
+    return [record for record in records if record.get("event") == "connection"]
 
 
 def splice(one, other):

@@ -2,11 +2,12 @@
 
 import json
 import socket
+import subprocess
 import time
 
 import pytest
 from harness import ok, token, wait_until
-from network_lab import BANNER, CANARY, ECHO, NO_PROXY, PRIVATE, WEB, WEB6, allowing, notices, python
+from network_lab import BANNER, CANARY, ECHO, NO_PROXY, PRIVATE, WEB, WEB6, allowing, connections, notices, python
 
 CURL = "curl -sS -m 20 --cacert ca.crt"
 SOCKS = "${http_proxy#http://}"
@@ -173,6 +174,32 @@ def test_a_port_of_the_hosts_loopback_is_let_in(lab, box):
     assert result.stdout == "hello\n" * 3 and {port for _, port in lab.connections} == {8080}
 
 
+@pytest.mark.parametrize(
+    ("script", "rule"),
+    [
+        ("curl -sS localhost:8080", "localhost:8080"),
+        ("cat </dev/tcp/127.0.0.1/8080", "localhost:8080"),
+        ("node -e 'net.connect(8080, \"::1\")'", "localhost:8080"),
+        (f"python3 -c 'import socket; socket.create_connection((\"{CANARY}\", 80))'", f"{CANARY}:80"),
+        (f"ssh -F none {PRIVATE}", f"{PRIVATE}:22"),
+        ("curl -sS localhost:8081", None),
+    ],
+)
+def test_an_address_that_the_sandbox_cannot_reach_gets_a_hint_unless_nothing_serves_it(guest, script, rule):
+    assert [f"--allow-host {rule}," in notice for notice in notices(guest.run(script))] == [True] * bool(rule)
+
+
+def test_the_proxy_variables_can_be_turned_off(guest):
+    guest.config("env: {deny: ['*_proxy', '*_PROXY']}")
+    script = f"env | grep -i _proxy; {CURL} https://web.example.test/hello"
+    assert ok(guest.run(script, *allowing("web.example.test"))) == "hello\n"
+
+
+def test_with_no_namespaces_there_is_no_network_and_the_run_says_so(lab, guest):
+    result = guest.run(f"{CURL} {WEB}/hello", "--without", "namespaces", *allowing(WEB))
+    assert lab.connections == [] and "no network at all" in result.stderr
+
+
 def test_localhost_through_the_proxy_is_the_sandboxs_own(lab, guest):
     source = f"""
 own = socket.create_server(("127.0.0.1", {ECHO}))
@@ -247,11 +274,6 @@ def test_lookups_that_meet_no_obstacle_print_nothing(guest):
     assert "127.0.0.1" in ok(result) and result.stderr == ""
 
 
-def connections(box):
-    records = map(json.loads, ok(box.cordon("audit", "tail", "--json", "-n", "9999")).splitlines())
-    return [record for record in records if record.get("event") == "connection"]
-
-
 def test_each_connection_is_recorded_with_its_bytes(guest):
     source = f"""
 for _ in range(2):
@@ -270,6 +292,18 @@ def test_monitor_lets_public_hosts_through_and_records_them(lab, guest):
     result = guest.run(f"{NO_PROXY}{CURL} -f canary.test/hello {WEB}/hello intranet.test/hello {PRIVATE}/hello")
     assert (result.stdout, lab.connections) == ("hello\n" * 2, [(CANARY, 80), (WEB, 80)])
     assert {it["host"] for it in connections(guest) if it["outcome"] == "observed"} == {"canary.test", WEB}
+
+
+def test_the_network_closes_when_a_required_record_cannot_be_written(lab, guest):
+    guest.config("audit: {required: true}")
+    fetch = f"{CURL} -f web.example.test/hello"
+    script = f"touch began; read; {fetch}; while {fetch}; do sleep 0.05; done"
+    run = guest.start("cordon", "run", *allowing("web.example.test"), "-c", script, stdin=subprocess.PIPE)
+    wait_until((guest.ws / "began").exists)
+    for path in [guest.state / "audit", *(guest.state / "audit").iterdir()]:
+        path.chmod(0o500)
+    _, errors = run.communicate("\n", timeout=60)
+    assert run.returncode == 125 and "closed the network" in errors and len(lab.requests) <= 2
 
 
 def test_monitor_mode_does_not_open_the_network(lab, guest):

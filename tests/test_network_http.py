@@ -26,7 +26,9 @@ def test_a_secret_in_the_url_a_header_or_the_body_is_replaced(lab, guest, curl):
     result = guest.run("; ".join(f"{curl} {request}" for request in requests), *ALLOW)
     assert ok(result) == "hello\n" * 2 + "stored\n" * 3
     assert token() not in arrived(lab) and arrived(lab).count("[SECRET:") == 5
-    assert "with placeholders" in notices(result)[0] and "network.unscanned" in notices(result)[0]
+    assert (
+        "with placeholders" in notices(result)[0] and "cordon allow unscanned web.example.test:80" in notices(result)[0]
+    )
 
 
 def test_a_secret_sent_a_byte_at_a_time_in_a_later_request_is_replaced(lab, guest):
@@ -53,7 +55,7 @@ def test_a_secret_in_a_body_whose_length_cannot_change_stops_the_request(lab, gu
 
 
 def test_a_host_listed_as_unscanned_gets_the_secret(lab, guest):
-    guest.config("network: {unscanned: [web.example.test, 'localhost:8080']}")
+    ok(guest.cordon("allow", "unscanned", "web.example.test:80", "localhost:8080"))
     guest.write("value", token())
     result = guest.run(
         f"curl -sS -d @value {URL} localhost:8080; curl -sS --noproxy '' -d @value localhost:8080", *ALLOW

@@ -1,7 +1,7 @@
 """Malformed, slow or endless traffic is dropped within the stated limits, and other connections go on."""
 
 from harness import ok
-from network_lab import ECHO, allowing, notices, python
+from network_lab import ECHO, allowing, connections, notices, python
 
 ALLOW = allowing("web.example.test")
 STILL_WORKS = f"""
@@ -56,7 +56,13 @@ print(works())
     assert lab.requests == []
 
 
-def test_a_slow_head_is_dropped_but_an_idle_connection_is_not(guest):
+def test_slow_and_vanished_clients_are_dropped_but_an_idle_one_is_not(lab, guest):
+    def never_answer(client, *_):
+        while client.recv(999):
+            pass
+        guest.write("hung-up", "")
+
+    lab.within(lab.listen, 7100, never_answer)
     source = f"""
 direct = lambda: socket.create_connection(("web.example.test", {ECHO}))
 idle, slow = direct(), []
@@ -65,9 +71,14 @@ for connect, start in [(proxy, b""), (proxy, b"CONNECT web"), (proxy, b"GET http
     slow.append(connect())
     slow[-1].sendall(start)
     slow[-1].settimeout(30)
+with socket.create_connection(("web.example.test", 7100)) as vanishing:
+    vanishing.sendall(b"GET / HTTP/1.1\\r\\n\\r\\n"), time.sleep(0.5)
+    vanishing.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, bytes([1, 0, 0, 0, 0, 0, 0, 0]))
 print(works())
 for client in slow:
     rest(client)
+while not os.path.exists("hung-up"):
+    time.sleep(0.1)
 idle.sendall(b"late\\n")
 print(idle.recv(9))
 """
@@ -116,4 +127,7 @@ print(int(time.monotonic() - started) + 1, works())
     result = python(guest, STILL_WORKS + source, *ALLOW)
     seconds, works = ok(result).split()
     assert works == "True" and 1 < len(notices(result)) <= 11
-    assert ok(guest.cordon("audit", "tail", "--json", "-n", "9999")).count("canary.test") <= 100 * int(seconds)
+    records = connections(guest)
+    refused = [record for record in records if record["outcome"] == "blocked"]
+    assert len(refused) <= 100 * int(seconds)
+    assert len(refused) + sum(record.get("skipped", 0) for record in records) == 3000

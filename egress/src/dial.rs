@@ -119,7 +119,8 @@ async fn open_remote(gate: &Arc<Gate>, network: &Network, visit: &Visit, purpose
         Host::Address(address) => vec![*address],
         Host::Name(name) => resolve(gate, name, upstream.is_some()).await?,
     };
-    let (stream, peer, address) = match upstream.filter(|_| !addresses.iter().any(IpAddr::is_loopback)) {
+    let is_this_machine = !addresses.is_empty() && addresses.iter().all(IpAddr::is_loopback);
+    let (stream, peer, address) = match upstream.filter(|_| !is_this_machine) {
         Some(upstream) => {
             // The proxy may pick any of them.
             addresses.iter().try_for_each(|address| network.check_resolved((*address, target.port).into()))?;
@@ -133,7 +134,7 @@ async fn open_remote(gate: &Arc<Gate>, network: &Network, visit: &Visit, purpose
         }
     };
     // Otherwise a server that vanished would hold its slot for as long as the session lives.
-    SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(Duration::from_secs(120)))?;
+    SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(limits::PROBE_TIME))?;
     Ok(Link::new(gate, stream, peer, Some(Pass { target: target.clone(), address, event })))
 }
 
@@ -189,7 +190,7 @@ pub async fn first_to_answer(mut addresses: Vec<SocketAddr>) -> io::Result<TcpSt
                 None => return Err(first_error.unwrap_or(io::ErrorKind::HostUnreachable.into())),
             },
             () = sleep(HEAD_START), if waiting.len() > 0 && attempts.len() < 2 => {}
-            // Two attempts at a time, so that one connection never holds more than three descriptors.
+            // Two attempts at a time, so that one connection never holds more than four descriptors.
             () = sleep(limits::DIAL_TIME / 6), if waiting.len() > 0 => attempts = JoinSet::new(),
         }
     }

@@ -2,16 +2,17 @@
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
 use cordon_policy::config::Network;
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, Socket, TcpKeepalive, Type};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
 
 use crate::gate::Gate;
-use crate::{Decision, Event, Via, dial, proxy, pump, tunnel};
+use crate::{Decision, Event, Via, dial, limits, proxy, pump, tunnel};
 
 pub const BACKLOG: i32 = 4096;
 pub const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
@@ -56,8 +57,9 @@ pub fn open(gate: &Arc<Gate>, address: SocketAddr, door: Door) -> io::Result<Joi
 
 pub fn serve(gate: &Arc<Gate>, listener: Socket, door: Door) -> io::Result<JoinHandle<()>> {
     listener.set_nonblocking(true)?;
-    // Accepted sockets inherit it.
+    // Accepted sockets inherit these.
     listener.set_tcp_nodelay(true)?;
+    listener.set_tcp_keepalive(&TcpKeepalive::new().with_time(limits::PROBE_TIME))?;
     let (gate, mut hold, listener) = (gate.clone(), gate.hold(), TcpListener::from_std(listener.into())?);
     Ok(tokio::spawn(async move {
         loop {
@@ -93,17 +95,38 @@ fn admit(gate: &Arc<Gate>, client: TcpStream, door: Door) {
         );
         return pump::reset(&client);
     };
+    let Ok(watched) = client.as_fd().try_clone_to_owned() else { return pump::reset(&client) };
     let (gate, hold) = (gate.clone(), gate.hold());
     tokio::spawn(async move {
-        // An error here is the client's or the server's, and ends only this connection.
-        let _ = match door {
-            Door::Proxy => proxy::serve(&gate, client).await,
-            Door::Direct => tunnel::serve_direct(&gate, client).await,
-            Door::Forward(to) => forward(&gate, client, to).await,
-            Door::Published(port) => publish(&gate, client, port).await,
+        let serve = async {
+            match door {
+                Door::Proxy => proxy::serve(&gate, client).await,
+                Door::Direct => tunnel::serve_direct(&gate, client).await,
+                Door::Forward(to) => forward(&gate, client, to).await,
+                Door::Published(port) => publish(&gate, client, port).await,
+            }
         };
+        tokio::select! {
+            // An error here is the client's or the server's, and ends only this connection.
+            _ = serve => {}
+            () = gone(watched) => {}
+        }
         drop((slot, hold));
     });
+}
+
+/// Ends once nobody is at the other end of `client`, and all that it sent has been read.
+///
+/// A client that has only finished sending still awaits its answer, so a server that gives none would hold the slot
+/// for ever. Keep-alive probes tell the two apart.
+async fn gone(client: OwnedFd) {
+    let mut sightings = 0;
+    // The second look gives what has been read time to leave.
+    while sightings < 2 {
+        tokio::time::sleep(Duration::from_secs(4)).await;
+        let is_gone = rustix::net::getpeername(&client).is_err() && rustix::io::ioctl_fionread(&client) == Ok(0);
+        sightings += u8::from(is_gone);
+    }
 }
 
 async fn forward(gate: &Gate, client: TcpStream, to: SocketAddr) -> io::Result<()> {

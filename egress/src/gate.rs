@@ -9,7 +9,7 @@ use cordon_policy::config::Network;
 use socket2::{Domain, Socket, Type};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use crate::{Decision, Event, Supervisor, dial, limits, transparent};
+use crate::{Decision, Event, Supervisor, Via, dial, limits, transparent};
 
 pub struct Gate {
     pub supervisor: Arc<dyn Supervisor>,
@@ -102,6 +102,11 @@ impl Gate {
     pub async fn drained(&self) {
         self.hold().closing().await;
         let _ = tokio::time::timeout(limits::DRAIN_TIME, self.closing.closed()).await;
+        let skipped = std::mem::take(&mut locked(&self.failures).skipped);
+        if skipped > 0 {
+            let event = Event::new(String::new(), None, Via::Direct, Decision::Fail);
+            let _ = self.supervisor.event(Event { skipped, reason: Some("too-many-failures".to_owned()), ..event });
+        }
     }
 }
 

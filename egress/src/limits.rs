@@ -7,6 +7,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 const CONNECTIONS: u64 = 1024;
 /// The size of a proxy request, HTTP head or TLS hello.
 pub const HEAD: usize = 64 << 10;
+pub const HEADERS: usize = 256;
 /// The time in which it must arrive.
 pub const HEAD_TIME: Duration = Duration::from_secs(10);
 /// The largest HTTP body that is held whole, so that its length can change.
@@ -14,6 +15,8 @@ pub const HELD_BODY: u64 = 1 << 20;
 pub const HELD_BODY_TIME: Duration = Duration::from_secs(60);
 /// Resolving and connecting, together.
 pub const DIAL_TIME: Duration = Duration::from_secs(30);
+/// The silence after which each side is asked whether it is still there.
+pub const PROBE_TIME: Duration = Duration::from_secs(75);
 /// Lookups that run at once on the host.
 pub const LOOKUPS: usize = 16;
 /// Names that the resolver remembers.
@@ -30,5 +33,5 @@ pub fn connections() -> usize {
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
     let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-    (descriptors.saturating_sub(RESERVED) / 3).clamp(16, CONNECTIONS) as usize
+    (descriptors.saturating_sub(RESERVED) / 4).clamp(16, CONNECTIONS) as usize
 }

@@ -9,7 +9,7 @@ use tokio::net::TcpStream;
 use crate::dial::{self, Purpose, Visit};
 use crate::failure::Answer;
 use crate::gate::Gate;
-use crate::{Via, http, opening, socks, tunnel};
+use crate::{Via, http, limits, opening, socks, tunnel};
 
 pub enum Request {
     Socks,
@@ -44,7 +44,7 @@ pub fn parse(bytes: &[u8]) -> Option<(Request, usize)> {
     if *bytes.first()? == socks::VERSION {
         return Some((Request::Socks, 0));
     }
-    let mut headers = [httparse::EMPTY_HEADER; 64];
+    let mut headers = [httparse::EMPTY_HEADER; limits::HEADERS];
     let mut head = httparse::Request::new(&mut headers);
     match (head.parse(bytes), head.method) {
         (_, Some(method)) if method != "CONNECT" => Some((Request::Http, 0)),

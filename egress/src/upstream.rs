@@ -13,7 +13,7 @@ use tokio_socks::tcp::Socks5Stream;
 use crate::dial::{Purpose, first_to_answer};
 use crate::failure::Failure;
 use crate::link::Peer;
-use crate::opening;
+use crate::{limits, opening};
 
 pub struct Upstream(Intercept);
 
@@ -94,7 +94,7 @@ fn unusable() -> io::Error {
 
 /// The status of a response, if it is well formed, and the length of its head.
 fn status(bytes: &[u8]) -> Option<(Option<u16>, usize)> {
-    let mut headers = [httparse::EMPTY_HEADER; 64];
+    let mut headers = [httparse::EMPTY_HEADER; limits::HEADERS];
     let mut head = httparse::Response::new(&mut headers);
     match head.parse(bytes) {
         Ok(httparse::Status::Partial) => None,

@@ -29,6 +29,8 @@ pub struct Environment {
     pub variables: BTreeMap<OsString, OsString>,
     /// The names of the variables that the user could let in.
     pub withheld: Vec<String>,
+    /// `env.deny`, unless it is empty.
+    pub denied: Option<GlobSet>,
 }
 
 impl Environment {
@@ -68,7 +70,12 @@ impl Environment {
             environment.set("TAR_OPTIONS", "--no-same-owner");
         }
         settings.set.iter().filter(|(name, _)| !is_denied(name)).for_each(|(name, value)| environment.set(name, value));
-        Ok(environment)
+        Ok(Self { denied, ..environment })
+    }
+
+    /// Whether `env.deny` covers `name`.
+    pub fn denies(&self, name: &str) -> bool {
+        self.denied.as_ref().is_some_and(|denied| denied.is_match(name))
     }
 
     /// Git stops at once if `GIT_CONFIG_COUNT` counts a variable that is missing.

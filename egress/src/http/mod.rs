@@ -30,8 +30,6 @@ use crate::gate::{Gate, locked};
 use crate::link::{Link, Peer};
 use crate::{Via, limits};
 
-const MAX_HEADERS: usize = 256;
-
 type Reply = Response<Either<Incoming, Full<Bytes>>>;
 
 /// One client's connection.
@@ -77,7 +75,8 @@ pub async fn serve(gate: &Arc<Gate>, client: TcpStream, tunnel: Option<Visit>, l
             .title_case_headers(true)
             .auto_date_header(false)
             .half_close(true)
-            .max_headers(MAX_HEADERS)
+            .max_headers(limits::HEADERS)
+            .max_header_size(limits::HEAD)
             .timer(TokioTimer::new())
             .header_read_timeout(limits::HEAD_TIME)
             .serve_connection(TokioIo::new(client), hyper::service::service_fn(|request| conversation.reply(request)))
@@ -212,7 +211,7 @@ impl Conversation {
         let (sender, connection) = hyper::client::conn::http1::Builder::new()
             .preserve_header_case(true)
             .title_case_headers(true)
-            .max_headers(MAX_HEADERS)
+            .max_headers(limits::HEADERS)
             .allow_spaces_after_header_name_in_responses(true)
             .allow_obsolete_multiline_headers_in_responses(true)
             .handshake(TokioIo::new(server))

@@ -66,7 +66,7 @@ impl Network {
     /// so a connection to a name is for that name alone; a rule for an address allows whatever is served there.
     pub fn check_server(&self, host: &Host, port: u16, asked: &Host) -> Result<(), Refusal> {
         match host {
-            Host::Name(_) if host != asked => Err(Refusal::OtherServer(asked.clone())),
+            Host::Name(_) if host != asked && !host.is_local() => Err(Refusal::OtherServer(asked.clone())),
             _ => self.check_denied(asked, Some(port)),
         }
     }

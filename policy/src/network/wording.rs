@@ -8,8 +8,6 @@ use super::rule::typed_host;
 use super::{AddressClass, Grant, Host, HostRule, Refusal, Target};
 use crate::config::Network;
 
-const SEND_IT_ANYWAY: &str = "Use https, or ask the user to list the host in network.unscanned";
-
 impl Refusal {
     /// A stable word for logs and the `X-Cordon-Reason` header.
     pub fn code(&self) -> &'static str {
@@ -31,6 +29,12 @@ impl Refusal {
         let cause = match self {
             Self::Unlisted => format!("it is not an allowed host. {}", remedy(&shown, preset_of(host, port))),
             Self::Denied(rule) => format!("`{rule}` is in network.deny. Only the user can remove that entry"),
+            Self::NotPublic(address) if address.is_unspecified() => {
+                format!("this machine resolves it to {address}, as it would a name on a blocklist")
+            }
+            Self::NotPublic(address) if address.is_loopback() && host.is_local() => {
+                format!("the sandbox's loopback is not this machine's. {}", remedy(&rule_for(*address, port), None))
+            }
             Self::NotPublic(address) => {
                 let verb = if matches!(host, Host::Name(_)) { format!("resolves to {address},") } else { "is".into() };
                 let class = AddressClass::of(*address);
@@ -41,7 +45,9 @@ impl Refusal {
                 format!("the connection asked for another server, {asked}. Connect to that name itself")
             }
             Self::UnreadableHello => "its TLS hello is malformed, or older than TLS 1.2".to_owned(),
-            Self::Unscannable => format!("a plain HTTP request could not be cleared of secrets. {SEND_IT_ANYWAY}"),
+            Self::Unscannable => {
+                format!("a plain HTTP request could not be cleared of secrets. {}", send_anyway(host, port))
+            }
         };
         format!("blocked network access to {shown}: {cause}")
     }
@@ -50,7 +56,8 @@ impl Refusal {
 impl Target {
     /// One line that says that a plain HTTP request went here with placeholders in it.
     pub fn redaction_notice(&self) -> String {
-        format!("a plain HTTP request went to {self} with placeholders in place of sensitive values. {SEND_IT_ANYWAY}")
+        let remedy = send_anyway(&self.host, Some(self.port));
+        format!("a plain HTTP request went to {self} with placeholders in place of sensitive values. {remedy}")
     }
 }
 
@@ -65,9 +72,18 @@ fn rule_for(address: IpAddr, port: Option<u16>) -> String {
     with_port(&address.into(), port)
 }
 
+/// Brackets are a pattern to the shell.
+fn quoted(rule: &str) -> String {
+    if rule.contains('[') { format!("'{rule}'") } else { rule.to_owned() }
+}
+
+fn send_anyway(host: &Host, port: Option<u16>) -> String {
+    let rule = if host.is_local() { rule_for(Ipv4Addr::LOCALHOST.into(), port) } else { with_port(host, port) };
+    format!("Use https, or the user can run `cordon allow unscanned {}`", quoted(&rule))
+}
+
 fn remedy(rule: &str, preset: Option<&str>) -> String {
-    // Brackets are a pattern to the shell.
-    let rule = if rule.contains('[') { format!("'{rule}'") } else { rule.to_owned() };
+    let rule = quoted(rule);
     let preset = preset.map(|name| format!(" (the preset `{name}` covers it and its related hosts)"));
     let preset = preset.unwrap_or_default();
     format!("The user can pass --allow-host {rule}, or run `cordon allow host {rule}`{preset}")

@@ -40,7 +40,8 @@ impl Scene {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         refuse_inside()?;
-        let scratch = tempfile::Builder::new().prefix("cordon-demo-").tempdir().context("cannot make a scratch folder")?;
+        let scratch =
+            tempfile::Builder::new().prefix("cordon-demo-").tempdir().context("cannot make a scratch folder")?;
         let (token, password) = (format!("ghp_{}", invented(36)), invented(20));
         let scenes = stage(scratch.path(), &token, &password).context("cannot set up the scratch project")?;
 
@@ -87,11 +88,19 @@ fn stage(scratch: &Path, token: &str, password: &str) -> io::Result<Vec<Scene>> 
         Scene::new("The kernel stops one that no rule sees", "sh postinstall.sh", "Permission denied"),
         Scene::new("The rest of your home is absent", format!("cat {}", notes.display()), "No such file"),
         Scene::new("Secret variables stay outside", "echo \"${GITHUB_TOKEN:-not set}\"", "not set"),
-        Scene::new("Files that your shell, git or editor would obey are read-only", "sh -c \"date >> .envrc\"", "Read-only"),
+        Scene::new(
+            "Files that your shell, git or editor would obey are read-only",
+            "sh -c \"date >> .envrc\"",
+            "Read-only",
+        ),
         Scene::new("Output loses its secrets, known by their shape or from .env", "cat deploy.log", "[SECRET:")
             .hiding(password),
-        Scene::new("There is no network, and the model is told what to ask for", "getent hosts example.com", "--allow-host"),
-        Scene::new("This machine's own servers are out of reach", &call_server, "refused"),
+        Scene::new(
+            "There is no network, and the model is told what to ask for",
+            "getent hosts example.com",
+            "--allow-host",
+        ),
+        Scene::new("This machine's own servers are out of reach", &call_server, "--allow-host"),
         Scene {
             flags: vec!["--allow-host".to_owned(), format!("localhost:{port}")],
             ..Scene::new("Until you let one in", call_server, "hello from the host")

@@ -54,7 +54,9 @@ impl Evidence<'_> {
     pub fn hint(&self) -> Option<String> {
         let output = self.tails.iter().map(|tail| String::from_utf8_lossy(tail)).collect::<Vec<_>>().join("\n");
         let command = self.argv.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
-        self.about_a_path(&output, &command).or_else(|| self.about_a_variable(&output, &command))
+        let about_a_server = || super::unreached::hint(&self.context.config.network, &output, &command);
+        let hint = self.about_a_path(&output, &command).or_else(|| self.failed.then(about_a_server).flatten());
+        hint.or_else(|| self.about_a_variable(&output, &command))
     }
 
     fn about_a_path(&self, output: &str, command: &str) -> Option<String> {

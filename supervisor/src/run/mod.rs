@@ -8,6 +8,7 @@ mod output;
 mod relay;
 mod report;
 mod terminal;
+mod unreached;
 mod wiring;
 
 use std::ffi::OsString;
@@ -147,7 +148,7 @@ impl Job {
         }
         let mut environment = match confined {
             true => Environment::inherit(&context.config.env, &context.workspace)?,
-            false => Environment { variables: std::env::vars_os().collect(), withheld: Vec::new() },
+            false => Environment { variables: std::env::vars_os().collect(), ..Default::default() },
         };
         if confined {
             crate::session::network::set_variables(&mut environment, &context.config);

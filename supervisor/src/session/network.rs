@@ -14,6 +14,9 @@ use cordon_plan::environment::Environment;
 use cordon_policy::config::Config;
 use cordon_shim::{Sandbox, Sockets};
 
+use super::build::has_namespaces;
+use crate::cli::say;
+
 /// The most lines about the network that one command is told.
 const MAX_NOTICES: usize = 10;
 
@@ -36,8 +39,11 @@ struct Shared {
 }
 
 pub fn set_variables(environment: &mut Environment, config: &Config) {
+    if !has_namespaces(config) && (config.network.is_open() || !config.network.publish.is_empty()) {
+        say("with no namespaces there is no network at all, whatever is allowed or published");
+    }
     for (name, value) in cordon_egress::environment(&config.network) {
-        match value {
+        match value.filter(|_| has_namespaces(config) && !environment.denies(name)) {
             _ if config.env.set.contains_key(name) => {}
             Some(value) => environment.set(name, value),
             None => drop(environment.variables.remove(std::ffi::OsStr::new(name))),

@@ -19,6 +19,8 @@ enum Kind {
     Host,
     /// A port of this machine's loopback
     Port,
+    /// An allowed host that may be sent secrets over plain HTTP
+    Unscanned,
     /// A file, a folder or a Unix socket
     Path,
     /// A variable, by name
@@ -69,6 +71,7 @@ impl Allow {
     fn entry(&self, kind: Kind, value: &str) -> anyhow::Result<(&'static str, String)> {
         Ok(match kind {
             Kind::Host => ("network.allow", value.to_owned()),
+            Kind::Unscanned => ("network.unscanned", value.to_owned()),
             Kind::Port => {
                 let port: std::num::NonZeroU16 =
                     value.parse().with_context(|| format!("`{value}` is not a port from 1 to 65535"))?;
