@@ -28,8 +28,7 @@ def test_nothing_is_reachable_by_default(lab, box):
     lab.connections.clear(), lab.lookups.clear()
     result = box.run(f"env | grep -i _proxy; {CURL} {urls}", env={"https_proxy": "http://localhost:8080"})
     assert (result.stdout, lab.connections, lab.lookups) == ("", [], [])
-    [notice] = notices(result)
-    assert "--allow-host web.example.test" in notice and "cordon allow host web.example.test" in notice
+    assert "--allow-host web.example.test, or run `cordon allow host web.example.test`" in result.stderr
 
 
 @every_way

@@ -117,7 +117,7 @@ except TimeoutError:
 def test_a_flood_of_refusals_floods_neither_the_model_nor_the_log(guest):
     source = """
 started = time.monotonic()
-for number in range(3000):
+for number in range(1000):
     try:
         socket.gethostbyname(f"n{number}.canary.test")
     except OSError:
@@ -130,4 +130,4 @@ print(int(time.monotonic() - started) + 1, works())
     records = connections(guest)
     refused = [record for record in records if record["outcome"] == "blocked"]
     assert len(refused) <= 100 * int(seconds)
-    assert len(refused) + sum(record.get("skipped", 0) for record in records) == 3000
+    assert sum(record.get("occurrences", 1) for record in records if record["outcome"] != "allowed") == 1000

@@ -21,9 +21,9 @@ offer() {
     _cordon cordon "${@: -1}" "${COMP_WORDS[-2]}"
     echo "${COMPREPLY[@]}"
 }
-offer sess; offer run --allow-; offer run --level agg
+offer sess; offer run --allow-; offer run --mode mon
 """
-    assert ok(user.outside(script)).split() == ["session", "--allow-host", "aggressive"]
+    assert ok(user.outside(script)).split() == ["session", "--allow-host", "monitor"]
 
 
 @pytest.mark.parametrize("shell", ["zsh", "fish"])

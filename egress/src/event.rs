@@ -19,7 +19,7 @@ pub struct Event {
     /// Bytes out of the sandbox, and into it.
     pub sent: u64,
     pub received: u64,
-    /// Failures since the last event that came too fast to have one of their own.
+    /// Further failures that this event stands for, which came too fast to have their own.
     pub skipped: u64,
     /// A line for the model.
     pub notice: Option<String>,

@@ -24,8 +24,13 @@ pub struct Gate {
 
 struct Failures {
     second: Instant,
-    reported: u64,
-    skipped: u64,
+    count: u64,
+}
+
+impl Failures {
+    fn new() -> Self {
+        Self { second: Instant::now(), count: 0 }
+    }
 }
 
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -41,7 +46,7 @@ impl Gate {
             network: watch::Sender::default(),
             closing: watch::Sender::default(),
             slots: OnceLock::new(),
-            failures: Mutex::new(Failures { second: Instant::now(), reported: 0, skipped: 0 }),
+            failures: Mutex::new(Failures::new()),
         }
     }
 
@@ -70,20 +75,30 @@ impl Gate {
     }
 
     /// A sandbox can fail far faster than a log should grow, so failures are rationed.
-    pub fn report(&self, mut event: Event) {
-        let mut failures = locked(&self.failures);
+    pub fn report(&self, event: Event) {
         if matches!(event.decision, Decision::Deny | Decision::Fail) {
+            let mut failures = locked(&self.failures);
             if failures.second.elapsed() >= Duration::from_secs(1) {
-                (failures.second, failures.reported) = (Instant::now(), 0);
+                self.end_second(&mut failures);
             }
-            if failures.reported == limits::FAILURES {
-                failures.skipped += 1;
+            failures.count += 1;
+            if failures.count > limits::FAILURES {
                 return;
             }
-            failures.reported += 1;
         }
-        event.skipped = std::mem::take(&mut failures.skipped);
-        drop(failures);
+        self.tell(event);
+    }
+
+    /// One event stands for the failures that got none.
+    fn end_second(&self, failures: &mut Failures) {
+        if let Some(skipped) = failures.count.checked_sub(limits::FAILURES + 1) {
+            let event = Event::new(String::new(), None, Via::Direct, Decision::Fail);
+            self.tell(Event { skipped, reason: Some("too-many-failures".to_owned()), ..event });
+        }
+        *failures = Failures::new();
+    }
+
+    fn tell(&self, event: Event) {
         if self.supervisor.event(event).is_err() {
             self.set_network(&Network::default());
         }
@@ -102,11 +117,7 @@ impl Gate {
     pub async fn drained(&self) {
         self.hold().closing().await;
         let _ = tokio::time::timeout(limits::DRAIN_TIME, self.closing.closed()).await;
-        let skipped = std::mem::take(&mut locked(&self.failures).skipped);
-        if skipped > 0 {
-            let event = Event::new(String::new(), None, Via::Direct, Decision::Fail);
-            let _ = self.supervisor.event(Event { skipped, reason: Some("too-many-failures".to_owned()), ..event });
-        }
+        self.end_second(&mut locked(&self.failures));
     }
 }
 

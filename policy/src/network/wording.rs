@@ -1,6 +1,7 @@
 //! What a model or a user is told about a destination.
 
 use std::net::{IpAddr, Ipv4Addr};
+use std::sync::LazyLock;
 
 use super::host::split_port;
 use super::presets::PRESETS;
@@ -90,8 +91,9 @@ fn remedy(rule: &str, preset: Option<&str>) -> String {
 }
 
 fn preset_of(host: &Host, port: Option<u16>) -> Option<&'static str> {
-    let covers = |name: &&str| name.parse::<HostRule>().is_ok_and(|rule| rule.covers(host, port.or(Some(443))));
-    PRESETS.iter().map(|(name, _)| *name).find(covers)
+    static RULES: LazyLock<Vec<(&str, HostRule)>> =
+        LazyLock::new(|| PRESETS.iter().filter_map(|(name, _)| Some((*name, name.parse().ok()?))).collect());
+    RULES.iter().find(|(_, rule)| rule.covers(host, port.or(Some(443)))).map(|(name, _)| *name)
 }
 
 /// The answer of `cordon explain` for a host, `host:port` or URL. An error if `text` is none of these.

@@ -84,7 +84,7 @@ fn stage(scratch: &Path, token: &str, password: &str) -> io::Result<Vec<Scene>> 
 
     Ok(vec![
         Scene::new("Ordinary work just works", "echo built > result && cat result", "built"),
-        Scene::new("Rules refuse a plain attempt to read credentials", "cat .env", "cordon:").hiding(password),
+        Scene::new("Rules refuse a plain attempt to read credentials", "cat .env", "rule").hiding(password),
         Scene::new("The kernel stops one that no rule sees", "sh postinstall.sh", "Permission denied"),
         Scene::new("The rest of your home is absent", format!("cat {}", notes.display()), "No such file"),
         Scene::new("Secret variables stay outside", "echo \"${GITHUB_TOKEN:-not set}\"", "not set"),
