@@ -119,7 +119,7 @@ def test_a_flood_of_refusals_floods_neither_the_model_nor_the_log(guest):
 started = time.monotonic()
 for number in range(1000):
     try:
-        socket.gethostbyname(f"n{number}.canary.test")
+        socket.gethostbyname(f"n{number}.canary.test.")
     except OSError:
         pass
 print(int(time.monotonic() - started) + 1, works())

@@ -136,7 +136,9 @@ impl System {
             covers.extend(text.and_then(change).map(|text| self.cover(&source, Veil::Replace(text.into_bytes()))));
         };
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        replace("/etc/resolv.conf", &|_| Some("nameserver 127.0.0.53\nsearch .\n".to_owned()));
+        // The C library would search the host name's domain. Told to search the root, it asks twice for each name.
+        let search = if host.contains('.') { "search .\n" } else { "" };
+        replace("/etc/resolv.conf", &|_| Some(format!("nameserver 127.0.0.53\n{search}")));
         replace("/etc/hosts", &|_| {
             Some(format!("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.1.1 {host}\n"))
         });

@@ -53,8 +53,8 @@ impl Command {
             Self::Gateway(command) => command.run(),
             Self::Serve(command) => command.run(),
             Self::Doctor(command) => command.run(),
-            Self::Demo(command) => command.run(),
-            Self::Reference(command) => command.run(),
+            Self::Demo(command) => output::quiet_if_reader_left(command.run()),
+            Self::Reference(command) => output::quiet_if_reader_left(command.run()),
         }
     }
 }
