@@ -135,6 +135,10 @@ impl Gateway {
         }
         door::strip_hop_headers(&mut head.headers);
         head.version = Version::HTTP_11;
+        if let Some((key, _)) = self.door.disguise() {
+            let quotes_key = |value: &HeaderValue| memchr::memmem::find(value.as_bytes(), key.as_bytes()).is_some();
+            head.headers.values_mut().filter(|value| quotes_key(value)).for_each(|value| *value = HeaderValue::from_static(""));
+        }
         let restoring = restoring.filter(|_| head.status.is_success());
         let disguise = self.door.disguise().filter(|_| !head.status.is_success());
         if restoring.is_none() && disguise.is_none() {
