@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io;
 
 use cordon_guard::Context;
+use cordon_guard::known::known_values;
 use cordon_guard::redaction::{Redaction, Source, Text};
 use cordon_policy::config::Mode;
 use cordon_scanner::restore::{Target, placeholders};
@@ -14,7 +15,8 @@ pub fn preview(mut context: Context, text: &str) -> io::Result<Value> {
     // It shows enforcement, also to someone who is still monitoring, or has paused.
     (context.config.mode, context.mode_locked) = (Mode::Enforce, true);
     context.config.workspaces.clear();
-    let redaction = Redaction::new(&context, context.config.levels.input, Vec::new());
+    let redaction =
+        Redaction::new(&context, context.config.levels.input, known_values(&context).map_err(io::Error::other)?);
     let redacted = redaction.texts(&[Text::new(text, Source::User)]).map_err(io::Error::other)?;
     let sightings = redacted.tally.sightings().iter();
     let by_name: HashMap<_, _> = sightings.filter_map(|seen| Some((seen.placeholder.as_deref()?, seen))).collect();

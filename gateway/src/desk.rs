@@ -113,7 +113,7 @@ impl Desk {
         let named = asked.or(context.session.take()).or(stored);
         let is_shared = named.is_none();
         context.session = named.or_else(|| Some(format!("key-{}", file_name(key))));
-        let (session, redaction) = self.sessions.open(context, Vec::new());
+        let (session, redaction) = self.sessions.open(context, &self.surroundings.known)?;
         Ok(Opened { session, redaction, is_shared })
     }
 }

@@ -56,6 +56,11 @@ impl Gateway {
         Self { door, upstream, desk, limit, room: Arc::new(Semaphore::new(BODIES_AT_ONCE * limit.div_ceil(1024))) }
     }
 
+    /// Whether this is the key that a confined agent must not hold.
+    pub fn is_key(&self, value: &[u8]) -> bool {
+        self.door.disguise().is_some_and(|(key, _)| value.trim_ascii() == key.as_bytes())
+    }
+
     /// Serves on the calling thread. It returns only if it cannot start.
     pub fn serve(self, listener: TcpListener) -> io::Result<Infallible> {
         let gateway = Arc::new(self);
@@ -137,7 +142,10 @@ impl Gateway {
         head.version = Version::HTTP_11;
         if let Some((key, _)) = self.door.disguise() {
             let quotes_key = |value: &HeaderValue| memchr::memmem::find(value.as_bytes(), key.as_bytes()).is_some();
-            head.headers.values_mut().filter(|value| quotes_key(value)).for_each(|value| *value = HeaderValue::from_static(""));
+            head.headers
+                .values_mut()
+                .filter(|value| quotes_key(value))
+                .for_each(|value| *value = HeaderValue::from_static(""));
         }
         let restoring = restoring.filter(|_| head.status.is_success());
         let disguise = self.door.disguise().filter(|_| !head.status.is_success());

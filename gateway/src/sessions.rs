@@ -3,26 +3,34 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cordon_guard::Context;
 use cordon_guard::redaction::{KnownValue, Names, Redaction};
+use cordon_policy::config::Config;
 
 /// Each holds its vault open. One that is dropped is read from its vault again.
 const MAX_SESSIONS: usize = 512;
 const MAX_SECRETS: usize = 10_000;
 const MAX_RESPONSES: usize = 4096;
+/// A search for known values serves for this many times as long as it took. So a huge workspace cannot slow every
+/// request, and in an ordinary one a new `.env` counts from the next turn on.
+const SEARCH_LIFE: u32 = 100;
+const LONGEST_SEARCH_LIFE: Duration = Duration::from_secs(10);
+
+type FindKnown = Box<dyn Fn(&Context) -> io::Result<Vec<KnownValue>> + Send + Sync>;
 
 /// What a gateway needs from the program around it.
 pub struct Surroundings {
     /// The configuration as it is now.
     pub load: Box<dyn Fn() -> io::Result<Context> + Send + Sync>,
+    pub known: FindKnown,
     /// Tells the user.
     pub say: fn(&str),
 }
 
 #[derive(Default)]
-pub struct Session {
+struct Session {
     /// With the configuration and known values that it was built from.
     redaction: Option<(Redaction, Arc<Edition>)>,
     /// Secrets that only the words around them gave away. A reply can repeat one where those words are missing.
@@ -33,7 +41,7 @@ pub struct Session {
 
 /// One state of the configuration and the known values.
 struct Edition {
-    context: Context,
+    config: Config,
     known: Vec<KnownValue>,
 }
 
@@ -42,7 +50,8 @@ pub struct SharedSession(Arc<Mutex<Session>>);
 
 #[derive(Default)]
 pub struct Sessions {
-    edition: Mutex<Option<Arc<Edition>>>,
+    /// With the time when its known values are due to be looked for again.
+    edition: Mutex<Option<(Arc<Edition>, Instant)>>,
     open: Mutex<HashMap<String, (Instant, SharedSession)>>,
 }
 
@@ -52,11 +61,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Sessions {
     /// The session that `context` names, and its redaction under that context.
-    pub fn open(&self, context: &Context, known: Vec<KnownValue>) -> (SharedSession, Redaction) {
-        let edition = match &mut *lock(&self.edition) {
-            Some(old) if old.context.config == context.config && old.known == known => old.clone(),
-            other => other.insert(Arc::new(Edition { context: context.clone(), known })).clone(),
-        };
+    pub fn open(&self, context: &Context, find_known: &FindKnown) -> io::Result<(SharedSession, Redaction)> {
+        let edition = self.edition(context, find_known)?;
         let shared = self.find(context.session.clone().unwrap_or_default());
         let mut session = lock(&shared.0);
         let redaction = match &session.redaction {
@@ -69,7 +75,22 @@ impl Sessions {
             }
         };
         drop(session);
-        (shared, redaction)
+        Ok((shared, redaction))
+    }
+
+    fn edition(&self, context: &Context, find_known: &FindKnown) -> io::Result<Arc<Edition>> {
+        let (mut current, began) = (lock(&self.edition), Instant::now());
+        let old = current.take().filter(|(old, _)| old.config == context.config);
+        let new = match old {
+            Some((old, due)) if began < due => (old, due),
+            old => {
+                let known = find_known(context)?;
+                let same = old.map(|(old, _)| old).filter(|old| old.known == known);
+                let edition = same.unwrap_or_else(|| Arc::new(Edition { config: context.config.clone(), known }));
+                (edition, Instant::now() + (began.elapsed() * SEARCH_LIFE).min(LONGEST_SEARCH_LIFE))
+            }
+        };
+        Ok(current.insert(new).0.clone())
     }
 
     fn find(&self, name: String) -> SharedSession {

@@ -1,9 +1,9 @@
 //! Restores and checks one complete tool call.
 
 use cordon_guard::Stance;
-use cordon_guard::decide::{Call, Checkpoint, Decider};
+use cordon_guard::decide::{self, Call, Checkpoint, Decider, ToolKind};
 use cordon_guard::redaction::{Counts, Destination, Error, Restoration};
-use cordon_policy::config::ToolKind;
+use cordon_policy::config::ToolUse;
 use serde_json::{Value, json};
 
 use crate::exchange::Exchange;
@@ -12,6 +12,7 @@ use crate::refusal::Refusal;
 
 /// No host has this tool, so it runs nothing, and the model reads the reason in its own history.
 const REFUSED: &str = "cordon_refused";
+const DECLARE: &str = "If the tool works on this machine, the user can say so in `gateway.tools`";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -52,13 +53,17 @@ pub fn check(
     let is_damaged = form == Form::Json && parsed.is_none();
     let declared = exchange.context.config.gateway.tools.get(name).copied();
     let mut arguments: Value = parsed.unwrap_or_else(|| written.into());
-    let destination = declared.map_or_else(|| destination_of(name), destination_for);
+    let destination = declared.map_or_else(|| decide::destination(name), destination_for);
+
+    let enforces = || exchange.context.stance().map(|stance| stance == Stance::Enforce);
+    let first_placeholder = || restoration.unrestorable(written.as_bytes(), Destination::Remote);
+    let is_unknown = destination == Destination::Remote && declared.is_none();
 
     // A host may repair damaged JSON in ways that nobody here can foresee.
     if is_damaged {
-        let is_lost = destination == Destination::FileWrite
-            && restoration.unrestorable(written.as_bytes(), Destination::Remote)?.is_some();
-        if (is_lost || exchange.checks_calls) && exchange.context.stance()? == Stance::Enforce {
+        if (exchange.checks_calls || destination != Destination::Remote && first_placeholder()?.is_some())
+            && enforces()?
+        {
             return refuse("the call's arguments are not valid JSON; make the call again");
         }
         return Ok(Checked { name: name.to_owned(), arguments: written.to_owned(), refused: false });
@@ -68,11 +73,11 @@ pub fn check(
         result => result?,
     };
     *counts += call_counts;
-    if destination == Destination::Remote && declared.is_none() && call_counts.left() > 0 {
-        (exchange.say)(
-            "a tool that may be remote got placeholders instead of values; \
-             if it works on this machine, the user can say so in `gateway.tools`",
-        );
+    if is_unknown && let Some(placeholder) = first_placeholder()? {
+        if ToolKind::suggested_by(name) == ToolKind::Write && enforces()? {
+            return refuse(&format!("{}. {DECLARE}", Error::Unrestorable(placeholder)));
+        }
+        (exchange.say)(&format!("a tool that may be remote got placeholders instead of values. {DECLARE}"));
     }
 
     let restored = match form {
@@ -83,7 +88,9 @@ pub fn check(
             edits.apply().into_owned()
         }
     };
-    if exchange.checks_calls {
+    // Only the rules can tell whether a script would write the placeholder that is left in it to a file.
+    if exchange.checks_calls || destination == Destination::Shell && call_counts.left() > 0 {
+        let name = if declared == Some(ToolUse::Shell) && !exchange.checks_calls { "bash" } else { name };
         let decider = Decider::new(&exchange.context, Checkpoint::Gateway).map_err(std::io::Error::other)?;
         if let Some(reason) = decider.decide(&Call::new(name, arguments, "")).refusal() {
             return refuse(&reason);
@@ -101,20 +108,11 @@ fn copy_strings(value: &Value, node: &Node, edits: &mut Edits) {
     node.members().iter().for_each(|(key, member)| copy_strings(&value[key.str()], member, edits));
 }
 
-fn destination_for(kind: ToolKind) -> Destination {
+fn destination_for(kind: ToolUse) -> Destination {
     match kind {
-        ToolKind::Write => Destination::FileWrite,
-        ToolKind::Shell => Destination::Shell,
-        ToolKind::Local => Destination::Local,
-        ToolKind::Remote => Destination::Remote,
-    }
-}
-
-fn destination_of(tool: &str) -> Destination {
-    match tool.to_ascii_lowercase().as_str() {
-        "bash" | "shell" | "exec_command" | "shell_command" => Destination::Shell,
-        "write" | "edit" | "multiedit" | "apply_patch" | "write_file" => Destination::FileWrite,
-        "read" | "grep" | "glob" => Destination::Local,
-        _ => Destination::Remote,
+        ToolUse::Write => Destination::FileWrite,
+        ToolUse::Shell => Destination::Shell,
+        ToolUse::Local => Destination::Local,
+        ToolUse::Remote => Destination::Remote,
     }
 }

@@ -28,12 +28,12 @@ pub struct Gateway {
     /// The largest request, reply or stream event, after decompression.
     pub max_body: Size,
     /// What your own tools do, by name. That decides which values are restored in their arguments.
-    pub tools: BTreeMap<String, ToolKind>,
+    pub tools: BTreeMap<String, ToolUse>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub enum ToolKind {
+pub enum ToolUse {
     /// It writes a file on this machine, and gets personal data and secrets.
     Write,
     /// It runs `command`, `cmd` or `script` in a shell on this machine, and gets personal data, quoted.

@@ -32,6 +32,9 @@ pub struct Flags {
     /// Serve a port of the sandbox on this machine's loopback
     #[arg(long, value_name = "[HOST_PORT:]PORT")]
     publish: Vec<String>,
+    /// Run a whole agent, which reaches this model provider through a gateway and never holds its key
+    #[arg(long, value_name = "URL")]
+    gateway: Option<String>,
     /// Share one warm sandbox, with its /tmp, servers and placeholders, with other commands of this ID
     #[arg(long, value_name = "ID", env = "CORDON_SESSION")]
     session: Option<String>,
@@ -109,6 +112,6 @@ impl Flags {
         settings.into_iter().for_each(|(key, value)| put(&mut flags, key, value));
         let options = self.place.options(self.session, flags);
         let argv = self.script.map_or(self.command, super::script_argv);
-        Ok(Request { argv, options, report: self.report, ..Request::default() })
+        Ok(Request { argv, options, report: self.report, gateway: self.gateway, ..Request::default() })
     }
 }

@@ -2,6 +2,7 @@
 
 mod ending;
 pub mod flags;
+mod gateway;
 mod hints;
 mod input;
 mod output;
@@ -55,6 +56,8 @@ pub struct Request {
     pub approved: bool,
     /// No sandbox: the user let this command out. It is still scanned and audited.
     pub unconfined: bool,
+    /// The model provider of whole-agent mode.
+    pub gateway: Option<String>,
 }
 
 /// The rules do not allow the command.
@@ -106,16 +109,18 @@ pub struct Job {
     confined: bool,
     signals: Signals,
     link: Link,
+    _vault: Option<gateway::PassingVault>,
 }
 
 impl Job {
     /// The calling process must have one thread. From here on its signals are meant for the command.
     pub fn prepare(request: Request) -> anyhow::Result<Self> {
-        let Request { mut argv, mut options, script, approved, unconfined, .. } = request;
+        let Request { mut argv, mut options, script, approved, unconfined, gateway: upstream, .. } = request;
         let is_nested = std::env::var_os(INSIDE).is_some() && Path::new(MARKER).exists();
         let confined = !unconfined && !is_nested;
         options.session = options.session.filter(|id| !id.is_empty());
-        let session = options.session.clone().filter(|_| confined);
+        // A gateway must not serve other commands, so its sandbox is never a shared one.
+        let session = options.session.clone().filter(|_| confined && upstream.is_none());
         let has_named_workspace = options.workspace.is_some();
         if let Some(id) = &session {
             ensure!(id.len() <= MAX_SESSION_ID, "a session ID may have at most {MAX_SESSION_ID} bytes");
@@ -123,6 +128,7 @@ impl Job {
         }
         let context = Context::load(&options)?;
         context.notes.iter().for_each(say);
+        upstream.iter().try_for_each(|_| gateway::check(confined, &context))?;
         // PID 1 is a copy of this process, so it starts before any secret is read.
         let nascent =
             session.is_none().then(|| build::begin(confined && build::has_namespaces(&context.config))).transpose()?;
@@ -157,10 +163,13 @@ impl Job {
         let mut known = cordon_plan::secrets::of_user(&context.config.env);
 
         let terminal = wiring::has_terminal();
+        let mut way = None;
         let (signals, mut link) = match (nascent, &session) {
             (Some(nascent), _) => {
                 let built = if confined { build::confined(nascent, &context)? } else { build::unconfined(nascent)? };
-                (relay::catch_signals()?, Link::to_own(Keeper::new(built, &context)?, terminal)?)
+                let (signals, mut keeper) = (relay::catch_signals()?, Keeper::new(built, &context)?);
+                way = upstream.map(|upstream| gateway::Way::open(upstream, &mut keeper.network)).transpose()?;
+                (signals, Link::to_own(keeper, terminal)?)
             }
             (None, id) => {
                 let link = Link::to_session(id.as_deref().unwrap_or_default(), &context, &options, terminal)?;
@@ -171,8 +180,9 @@ impl Job {
         if !confined {
             known.extend(cordon_guard::known::lookout(&context).iter().flat_map(|lookout| lookout.known_values()));
         }
+        let _vault = way.map(|way| way.serve(&context, &known, &mut environment)).transpose()?.flatten();
         let redaction = Redaction::new(&context, level, known);
-        Ok(Self { context, redaction, environment, argv, cwd, confined, signals, link })
+        Ok(Self { context, redaction, environment, argv, cwd, confined, signals, link, _vault })
     }
 
     /// Returns the exit status.

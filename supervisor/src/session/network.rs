@@ -65,6 +65,11 @@ impl Network {
         self.0.iter().flat_map(|(egress, _)| egress.descriptors()).collect()
     }
 
+    /// Gives the sandbox this address of the host's loopback, where a server of Cordon's own listens.
+    pub fn forward(&mut self, address: std::net::SocketAddr) -> io::Result<()> {
+        self.0.iter_mut().try_for_each(|(egress, _)| egress.forward(address.port(), address))
+    }
+
     pub fn wake(&mut self) -> io::Result<()> {
         self.0.iter_mut().try_for_each(|(egress, _)| egress.wake())
     }

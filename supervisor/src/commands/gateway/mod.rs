@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 use cordon_console::{Console, LiveSession, Server};
 use cordon_gateway::{Gateway, Surroundings};
+use cordon_guard::known::known_values;
 use cordon_guard::{Context, Options};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Value, json};
@@ -85,7 +86,9 @@ fn gateway(flags: GatewayFlags) -> anyhow::Result<ExitCode> {
     }
     let options = settle(flags.place, flags.session, settings)?;
     let load = Box::new(move || Context::load(&options).map_err(io::Error::other));
-    let gateway = Gateway::open(&flags.upstream, flags.listen, Surroundings { load, say: |message| say(message) })?;
+    let known = Box::new(|context: &Context| known_values(context).map_err(io::Error::other));
+    let surroundings = Surroundings { load, known, say: |message| say(message) };
+    let gateway = Gateway::open(&flags.upstream, flags.listen, surroundings)?;
 
     // Each stream takes two descriptors and each session one. With fewer, requests merely wait or fail.
     let maximum = getrlimit(Resource::Nofile).maximum;
@@ -105,6 +108,7 @@ fn console(address: SocketAddr, place: Place) -> anyhow::Result<ExitCode> {
     match server.serve(listener)? {}
 }
 
-fn live_sessions(_context: &Context) -> io::Result<Vec<LiveSession>> {
-    Ok(Vec::new())
+fn live_sessions(context: &Context) -> io::Result<Vec<LiveSession>> {
+    let live = crate::session::list(&context.state)?.into_iter();
+    Ok(live.map(|live| LiveSession { id: live.id, workspace: live.workspace.display().to_string() }).collect())
 }
