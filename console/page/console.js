@@ -71,7 +71,10 @@ async function keepFresh() {
   setTimeout(() => (document.hidden ? Promise.resolve() : refresh()).finally(keepFresh), REFRESH_MS);
 }
 
-addEventListener("unhandledrejection", (event) => complain(event.reason.message));
+addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  complain(event.reason.message);
+});
 document.addEventListener("settings", preview);
 part("sample").oninput = soon(preview);
 part("filter").oninput = soon(() => log("first"));

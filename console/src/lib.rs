@@ -23,7 +23,7 @@ pub struct LiveSession {
 /// Where the page's answers come from. Nothing is kept between them.
 pub struct Console {
     pub options: Options,
-    pub sessions: fn(&Context) -> io::Result<Vec<LiveSession>>,
+    pub sessions: fn(&Context) -> Vec<LiveSession>,
 }
 
 impl Console {

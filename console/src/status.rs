@@ -29,6 +29,6 @@ pub fn status(console: &Console) -> io::Result<Value> {
         "pausedUntil": paused_until.map(|time| time.as_secs() * 1000),
         "categories": Category::ALL.map(|category| (category, context.config.categories.get(&category))),
         "dictionary": terms,
-        "sessions": (console.sessions)(&context)?,
+        "sessions": (console.sessions)(&context),
     }))
 }

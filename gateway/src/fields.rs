@@ -16,8 +16,8 @@ const MEDIA_NOTE: &str = "[Cordon removed an image or file here, because it cann
 /// Members whose values are more of the protocol. All others hold data, where no name is special.
 #[rustfmt::skip]
 const STRUCTURE: &[&str] = &[
-    "annotations", "audio", "caller", "citations", "container", "content", "conversation", "custom", "extra_content",
-    "function", "function_call", "functions", "google", "json_schema", "mcp_servers", "messages", "output",
+    "annotations", "audio", "caller", "citations", "container", "conversation", "custom", "extra_content",
+    "function", "function_call", "functions", "google", "json_schema", "mcp_servers", "messages",
     "output_config", "output_format", "prompt", "reasoning_details", "response_format", "source", "summary", "system",
     "text", "thinking_blocks", "tool_calls", "tool_choice", "tools",
 ];
@@ -154,12 +154,24 @@ impl Walk<'_> {
                 }
                 "instructions" | "description" => self.protocol(value, author, edits)?,
                 "data" if kind == "text" => self.protocol(value, author, edits)?,
-                _ if STRUCTURE.contains(&name) && is_protocol(value, name) => self.protocol(value, author, edits)?,
+                "content" | "output" => self.content(value, author, edits)?,
+                _ if STRUCTURE.contains(&name) => self.protocol(value, author, edits)?,
                 "data" | "blob" => self.member(node, key, value, author, edits)?,
                 _ => self.data(value, Some(name), author, edits)?,
             }
         }
         Ok(())
+    }
+
+    /// Some providers take any object as a tool's result. One without a `type` is data, not a content block.
+    fn content(&mut self, node: &Node, author: Author, edits: &mut Edits) -> Walked {
+        match &node.kind {
+            Kind::Array(items) => items.iter().try_for_each(|item| self.content(item, author, edits)),
+            Kind::Object(_) if !node["type"].is_null() || !node["stdout"].is_null() => {
+                self.protocol(node, author, edits)
+            }
+            _ => self.data(node, None, author, edits),
+        }
     }
 
     fn media(&mut self, part: &Node, author: Author, edits: &mut Edits) -> Walked {
@@ -250,12 +262,6 @@ impl Walk<'_> {
         }
         Ok(())
     }
-}
-
-/// Some providers take any object as a tool's result. One without a `type` is data, not a content block.
-fn is_protocol(value: &Node, name: &str) -> bool {
-    let untyped = |node: &Node| node.is_object() && node["type"].is_null() && node["stdout"].is_null();
-    !matches!(name, "content" | "output") || !(untyped(value) || value.items().iter().any(untyped))
 }
 
 fn is_keyword(text: &str) -> bool {

@@ -108,7 +108,7 @@ fn console(address: SocketAddr, place: Place) -> anyhow::Result<ExitCode> {
     match server.serve(listener)? {}
 }
 
-fn live_sessions(context: &Context) -> io::Result<Vec<LiveSession>> {
-    let live = crate::session::list(&context.state)?.into_iter();
-    Ok(live.map(|live| LiveSession { id: live.id, workspace: live.workspace.display().to_string() }).collect())
+fn live_sessions(context: &Context) -> Vec<LiveSession> {
+    let live = crate::session::list(&context.state).into_iter();
+    live.map(|live| LiveSession { id: live.id, workspace: live.workspace.display().to_string() }).collect()
 }
