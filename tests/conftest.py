@@ -73,3 +73,9 @@ def lab(scratch):
 def guest(lab, user):
     """An unprivileged user's box in the network lab."""
     return lab.admit(user)
+
+
+@pytest.fixture
+def bare(box):
+    """Like `box`, with no baseline rules ahead of the kernel."""
+    return box.kernel_only()

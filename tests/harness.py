@@ -1,5 +1,6 @@
 """A fresh home, state folder and workspace, and ways to run commands in them, inside Cordon and outside."""
 
+import contextlib
 import os
 import random
 import shutil
@@ -12,6 +13,8 @@ import pytest
 
 REPO = Path(__file__).resolve().parent.parent
 UNPRIVILEGED = 12345
+# No scanner hides this, so it shows what the kernel let through.
+CANARY = "canary in the coal mine"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 # Emulated machines set this to stretch every deadline.
 SLOWNESS = float(os.environ.get("CORDON_TEST_SLOWNESS", 1))
@@ -85,6 +88,25 @@ class Box:
     def config(self, text):
         return self.write(self.home / ".config/cordon/config.yaml", text)
 
+    def kernel_only(self, text=""):
+        """Turns the baseline rules off, so that a denial is the kernel's."""
+        self.config("policy: {builtin: false}\n" + text)
+        return self
+
+    def repository(self, files=None, at="."):
+        """Makes a git repository with one commit."""
+        for path, content in (files or {"README": "hello\n"}).items():
+            self.write(Path(at) / path, content)
+        ok(self.outside("git init -qb main && git add -Af && git commit -qm first", cwd=self.ws / at))
+
+    def denied(self, script, *flags, **options):
+        """The script fails in the sandbox. Then, as the control, it succeeds outside."""
+        inside = self.run(script, *flags, **options)
+        assert inside.returncode not in (0, 125), f"exit {inside.returncode}\n{inside.stdout}\n{inside.stderr}"
+        assert CANARY not in inside.stdout + inside.stderr
+        ok(self.outside(script, **options))
+        return inside
+
     def start(self, *argv, env=None, **options):
         """Starts a program outside the sandbox, as the box's user. It is killed when the test ends."""
         identity = {} if self.uid is None else {"user": self.uid, "group": self.uid, "extra_groups": []}
@@ -123,3 +145,23 @@ def ok(result):
     """The standard output of a command that must have succeeded."""
     assert result.returncode == 0, f"exit {result.returncode}\n{result.stdout}\n{result.stderr}"
     return result.stdout
+
+
+def notes(result):
+    """Cordon's own lines."""
+    return [line for line in result.stderr.splitlines() if line.startswith("cordon: ")]
+
+
+def processes_with(marker):
+    """The ids of the processes that have `marker` in their arguments."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if marker.encode() in path.read_bytes():
+                found.append(int(path.parent.name))
+    return found
+
+
+def nap():
+    """A `sleep` command that no other test uses, by which to find a process."""
+    return f"sleep 600.{random.SystemRandom().randrange(10**12)}"
