@@ -157,7 +157,7 @@ def processes_with(marker):
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
-            if marker.encode() in path.read_bytes():
+            if marker.encode() in path.read_bytes().replace(b"\0", b" "):
                 found.append(int(path.parent.name))
     return found
 

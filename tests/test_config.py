@@ -28,12 +28,13 @@ def test_a_locked_setting_can_only_be_tightened(user):
     user.config("locked: [mode, limits.timeout]\nlimits: {timeout: 1m}")
     for flags in [["--mode", "monitor"], ["--timeout", "2m"]]:
         result = user.run("touch ran", *flags)
-        assert result.returncode == 125 and "locked" in result.stderr
+        assert result.returncode == 125 and "locks" in result.stderr
     ok(user.run("test ! -e ran", "--timeout", "30s"))
 
 
 @pytest.mark.parametrize(
-    "text", ["\ufeffenv:\r\n  set:\r\n    A: b\r\n", "---\n\n# title\nenv:\n\n    set: {A: b}", '{"env": {"set": {"A": "b"}}}']
+    "text",
+    ["\ufeffenv:\r\n  set:\r\n    A: b\r\n", "---\n\n# title\nenv:\n\n    set: {A: b}", '{"env": {"set": {"A": "b"}}}'],
 )
 def test_a_file_reads_the_same_however_it_was_saved(user, text):
     user.config(text)
@@ -85,7 +86,9 @@ def test_an_unwritable_state_folder_stops_the_run(user):
 
 def test_state_is_private(box):
     ok(box.run("true", "--session", "s", umask=0))
-    paths = [path for path in [box.state, *box.state.rglob("*")] if "home" not in path.relative_to(box.state).parts[:-1]]
+    paths = [
+        path for path in [box.state, *box.state.rglob("*")] if "home" not in path.relative_to(box.state).parts[:-1]
+    ]
     assert [path for path in paths if path.stat().st_mode & 0o077] == []
 
 
@@ -103,7 +106,10 @@ def test_a_failure_on_something_hidden_gets_one_line_whose_command_lifts_it(bare
 
 def test_an_ordinary_failure_gets_no_line(bare):
     bare.write("closed", "", 0o000)
-    assert notes(bare.run("cat missing closed /nowhere/x /tmp/y ~/z /etc/none; no-such-program; python3 -c 'import x'")) == []
+    assert (
+        notes(bare.run("cat missing closed /nowhere/x /tmp/y ~/z /etc/none; no-such-program; python3 -c 'import x'"))
+        == []
+    )
 
 
 def test_grants_are_listed_kept_per_workspace_and_taken_back(user):

@@ -119,7 +119,9 @@ def test_what_the_user_saves_during_a_command_is_not_the_sandboxes(bare):
     bare.denied("cat .env")
 
 
-@pytest.mark.parametrize("save", ["echo $C > new; mv new .env", "mv .env .env~; echo $C > .env", "rm .env; echo $C > .env"])
+@pytest.mark.parametrize(
+    "save", ["echo $C > new; mv new .env", "mv .env .env~; echo $C > .env", "rm .env; echo $C > .env"]
+)
 def test_a_file_that_the_host_replaces_is_covered_again_during_the_run(bare, save):
     bare.write(".env", "old\n")
     script = "touch started; until [ -e go ]; do sleep 0.02; done; until [ ! -r .env ]; do sleep 0.02; done; cat .env"
@@ -191,7 +193,11 @@ def test_a_link_planted_where_the_next_run_mounts_is_not_followed(bare):
     bare.write(bare.home / ".cargo/bin/tool", "")
     bare.write(bare.home / ".npmrc", "fund=false\n")
     ok(bare.cordon("allow", "path", "--write", "out"))
-    ok(bare.run(f"rmdir out; ln -s {outside} out; mv ~/.cargo ~/.old; ln -s {outside} ~/.cargo; ln -sf {outside}/file ~/.npmrc"))
+    ok(
+        bare.run(
+            f"rmdir out; ln -s {outside} out; mv ~/.cargo ~/.old; ln -s {outside} ~/.cargo; ln -sf {outside}/file ~/.npmrc"
+        )
+    )
     refused = bare.run("cat out/file")
     assert refused.returncode == 125 and "is a link out of" in refused.stderr
     ok(bare.cordon("allow", "path", "--remove", "out"))

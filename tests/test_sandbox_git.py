@@ -116,7 +116,7 @@ def test_a_renamed_git_folder_stays_protected(bare):
 
 
 PLANTS = {
-    "commondir": "cp -r .git evil; git config -f evil/config core.fsmonitor \"$P\"; echo ../evil > .git/commondir",
+    "commondir": 'cp -r .git evil; git config -f evil/config core.fsmonitor "$P"; echo ../evil > .git/commondir',
     "nested": 'git init -q n; git -C n commit -q --allow-empty -m x; git add n; git -C n config core.fsmonitor "$P"',
     "replaced": 'mv .git old; cp -r old .git; git config core.fsmonitor "$P"',
     "pointer": 'mv .git old; cp -r old evil; git config -f evil/config core.fsmonitor "$P"; echo "gitdir: evil" > .git',
@@ -181,7 +181,11 @@ def test_init_clone_and_worktree_work(bare):
 
 def test_checking_out_a_commit_that_has_an_obeyed_file_quarantines_nothing(bare):
     bare.repository({"README": "", ".vscode/tasks.json": "{}\n", ".envrc": "true\n"})
-    ok(bare.outside("git checkout -qb plain && git rm -qr .vscode .envrc && git commit -qm plain && git gc -q; sleep .05"))
+    ok(
+        bare.outside(
+            "git checkout -qb plain && git rm -qr .vscode .envrc && git commit -qm plain && git gc -q; sleep .05"
+        )
+    )
     assert notes(bare.run("git checkout -q main")) == []
     assert (bare.ws / ".envrc").exists()
     result = bare.run("echo x > .mcp.json; git add -A; git commit -qm planted")

@@ -31,7 +31,9 @@ def test_toolchains_on_the_path_show_through_read_only(bare):
 
 
 def test_caches_show_through_and_writes_never_reach_the_hosts_copy(bare):
-    cached = [bare.write(bare.home / name, "host\n") for name in (".cargo/registry/a/b", ".npm/_cacache/c", ".cache/pip/d")]
+    cached = [
+        bare.write(bare.home / name, "host\n") for name in (".cargo/registry/a/b", ".npm/_cacache/c", ".cache/pip/d")
+    ]
     for path in cached:
         assert ok(bare.run(f"cat {path}; echo changed > {path}; echo new > {path}.new")) == "host\n"
         assert ok(bare.run(f"cat {path} {path}.new")) == "changed\nnew\n"
@@ -49,14 +51,18 @@ def test_package_manager_config_shows_without_its_credentials(bare):
     value = noise(36, 5)
     mapping = "@acme:registry=https://npm.example.com/\n"
     bare.write(bare.home / ".npmrc", f"{mapping}//npm.example.com/:_authToken={value}\n")
-    bare.write(bare.home / ".config/pip/pip.conf", f"[global]\nindex-url = https://me:{token()}@pypi.example.com/simple\n")
+    bare.write(
+        bare.home / ".config/pip/pip.conf", f"[global]\nindex-url = https://me:{token()}@pypi.example.com/simple\n"
+    )
     out = ok(bare.run("cat ~/.npmrc ~/.config/pip/pip.conf", "--mode", "monitor"))
     assert out.startswith(mapping) and "pypi.example.com/simple" in out and value not in out and token() not in out
     assert value not in ok(bare.run("cat", input=f"x {value} y"))
 
 
 def test_git_identity_shows_with_its_includes(bare):
-    bare.write(bare.home / ".gitconfig", "[include]\n\tpath = .work\n[credential]\n\thelper = store\n[commit]\ngpgsign\n")
+    bare.write(
+        bare.home / ".gitconfig", "[include]\n\tpath = .work\n[credential]\n\thelper = store\n[commit]\ngpgsign\n"
+    )
     bare.write(bare.home / ".work", "[user]\n\tname = Ann\n\temail = ann@example.com\n")
     script = "git init -q; git commit -q --allow-empty -m x; git log --format=%an; ! git config credential.helper"
     assert ok(bare.run(script)) == "Ann\n"

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harness import CANARY, cannot_run, nap, need, noise, ok, wait_until
 
-CONNECT = "python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1].replace(\"@\", \"\\0\"))' "
+CONNECT = 'python3 -c \'import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1].replace("@", "\\0"))\' '
 
 
 def enforced(box, *flags):
@@ -48,7 +48,9 @@ def test_system_folders_are_read_only_and_show_only_what_everyone_may_read(bare,
 def test_the_rest_of_the_host_is_absent(bare):
     other = bare.write(bare.folder / "project/file", CANARY)
     bare.denied(f"cat {other}")
-    bare.denied(f"echo x > {bare.folder}/escaped")
+    bare.denied(f"echo x > {other.parent}/escaped")
+    bare.run("echo x > ../escaped")
+    assert not (bare.folder / "escaped").exists()
     ok(bare.outside(f"ln -s {other} link"))
     bare.denied("cat link")
     assert ok(bare.run("ls -d /srv /var/log /var/lib/dpkg /mnt /boot /run/* 2>/dev/null; true")) == ""
@@ -67,7 +69,9 @@ def test_dev_is_minimal_and_proc_sys_read_only(bare):
     names = "fd full null ptmx pts random shm stderr stdin stdout tty urandom zero"
     assert ok(bare.run("ls /dev")).split() == names.split()
     assert "Read-only file system" in bare.run("echo 64 > /proc/sys/net/ipv4/ip_default_ttl").stderr
-    assert ok(bare.run("echo a > /dev/stdout; head -c 2 /dev/urandom | wc -c; cat <(echo b); nproc")).startswith("a\n2\nb\n")
+    assert ok(bare.run("echo a > /dev/stdout; head -c 2 /dev/urandom | wc -c; cat <(echo b); nproc")).startswith(
+        "a\n2\nb\n"
+    )
 
 
 def test_host_processes_are_out_of_sight_and_reach(bare):
@@ -101,7 +105,9 @@ def test_the_network_is_its_own_loopback(bare):
 
 def abis():
     """Each Landlock ABI at which Cordon's rules differ, and none at all."""
-    return [pytest.param(f"landlockAbi: {abi}", id=f"abi{abi}") for abi in (2, 3, 4, 5, 6, 8, 9)] + ["without: [landlock]"]
+    return [pytest.param(f"landlockAbi: {abi}", id=f"abi{abi}") for abi in (2, 3, 4, 5, 6, 8, 9)] + [
+        "without: [landlock]"
+    ]
 
 
 @pytest.mark.parametrize("setting", abis())
@@ -112,7 +118,7 @@ def test_denials_hold_at_each_landlock_abi(user, in_opt, setting):
     user.write(".env", CANARY)
     shared = user.mkdir(user.folder / "shared")
     ok(user.run("mkdir a b; echo x > a/f; mv a/f b/; ln b/f a/g; truncate -s 0 a/g; mv b /tmp/"))
-    for action in ["cat .env", f"touch {user.folder}/out", f"touch {shared}/out"]:
+    for action in ["cat .env", f"touch {user.mkdir(user.folder / 'other')}/out", f"touch {shared}/out"]:
         user.denied(action, "--read", shared)
     for path in [str(shared / "host.sock"), str(in_opt / "host.sock"), f"@{user.folder.name}"]:
         with socket.socket(socket.AF_UNIX) as server:
@@ -141,7 +147,9 @@ def test_a_named_socket_can_be_let_in(bare):
 
 
 def test_there_are_no_capabilities_and_none_can_be_gained(bare):
-    status = dict(line.split(":\t") for line in ok(bare.run("grep -E '^(Cap|NoNew|Seccomp:)' /proc/self/status")).splitlines())
+    status = dict(
+        line.split(":\t") for line in ok(bare.run("grep -E '^(Cap|NoNew|Seccomp:)' /proc/self/status")).splitlines()
+    )
     assert {int(value, 16) for name, value in status.items() if name.startswith("Cap")} == {0}
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
     bare.denied("unshare --user true")
@@ -194,7 +202,9 @@ def test_inherited_descriptors_are_closed(bare):
 
 
 def test_the_user_has_a_name(bare):
-    assert ok(bare.run("id -u; whoami >/dev/null; getent hosts $(hostname) >/dev/null")) == f"{bare.uid or os.geteuid()}\n"
+    assert (
+        ok(bare.run("id -u; whoami >/dev/null; getent hosts $(hostname) >/dev/null")) == f"{bare.uid or os.geteuid()}\n"
+    )
 
 
 def test_the_gpu_switch_shows_what_drivers_look_for(box):
@@ -206,7 +216,11 @@ def test_the_gpu_switch_shows_what_drivers_look_for(box):
 def test_a_nested_run_says_what_it_can_still_do(bare):
     bare.write(".env", CANARY)
     result = bare.run("cordon run --mode monitor --timeout 20s -- cat .env; cordon allow env X; echo $?")
-    assert result.stdout == "125\n" and "already inside a sandbox" in result.stderr and "Permission denied" in result.stderr
+    assert (
+        result.stdout == "125\n"
+        and "already inside a sandbox" in result.stderr
+        and "Permission denied" in result.stderr
+    )
 
 
 def test_many_runs_at_once(bare):

@@ -24,7 +24,9 @@ def live(box):
 def test_commands_share_tmp_loopback_and_processes(session):
     session.write("index.html", "served\n")
     ok(session.run("echo shared > /tmp/note; python3 -m http.server 8000 --bind 127.0.0.1 & echo $! > /tmp/pid"))
-    fetch = "python3 -c 'import urllib.request as u; print(u.urlopen(\"http://localhost:8000\").read().decode(), end=\"\")'"
+    fetch = (
+        'python3 -c \'import urllib.request as u; print(u.urlopen("http://localhost:8000").read().decode(), end="")\''
+    )
     assert wait_until(lambda: session.run(fetch).stdout) == "served\n"
     result = session.run(f"cat /tmp/note; {fetch}; kill $(cat /tmp/pid)")
     assert (ok(result), result.stderr) == ("shared\nserved\n", "")
@@ -35,7 +37,10 @@ def test_commands_share_tmp_loopback_and_processes(session):
 def test_each_command_has_its_own_folder_environment_and_time_limit(session):
     sleep = nap()
     ok(session.run(f"{sleep} &", env={"FIRST": "1"}))
-    assert ok(session.run("pwd; echo $FIRST$SECOND", cwd=session.mkdir("sub"), env={"SECOND": "2"})) == f"{session.ws}/sub\n2\n"
+    assert (
+        ok(session.run("pwd; echo $FIRST$SECOND", cwd=session.mkdir("sub"), env={"SECOND": "2"}))
+        == f"{session.ws}/sub\n2\n"
+    )
     assert session.run("sleep 60", "--timeout", "0.2").returncode == 124
     assert processes_with(sleep)
 
@@ -170,7 +175,9 @@ def test_an_upgraded_binary_copes_with_the_old_session(session):
     refused = session.call(newer, "run", "true")
     assert refused.returncode == 125 and "another release" in refused.stderr
     session.write("go", "")
-    assert "new sandbox" in wait_until(lambda: (result := session.call(newer, "run", "true")).returncode == 0 and result.stderr)
+    assert "new sandbox" in wait_until(
+        lambda: (result := session.call(newer, "run", "true")).returncode == 0 and result.stderr
+    )
     ok(session.cordon("session", "stop", "talk 1/α"))
 
 
@@ -184,13 +191,19 @@ def test_a_long_session_does_not_grow(user):
     def sizes():
         keeper = live(user)[0]["pid"]
         time.sleep(0.1)
-        return len(os.listdir(f"/proc/{keeper}/task")), ok(user.run("wc -l < /proc/self/mountinfo", "--session", "s")), len(
-            os.listdir(f"/proc/{keeper}/fd")
+        return (
+            len(os.listdir(f"/proc/{keeper}/task")),
+            ok(user.run("wc -l < /proc/self/mountinfo", "--session", "s")),
+            len(os.listdir(f"/proc/{keeper}/fd")),
         )
 
     user.repository()
     user.write(".env", CANARY)
     ok(user.run("true", "--session", "s"))
     before = sizes()
-    ok(user.outside("for i in $(seq 100); do cordon run --session s -c 'mkdir d; touch d/f; rm -r d; sleep 0.01 &' || exit; done"))
+    ok(
+        user.outside(
+            "for i in $(seq 100); do cordon run --session s -c 'mkdir d; touch d/f; rm -r d; sleep 0.01 &' || exit; done"
+        )
+    )
     wait_until(lambda: sizes() == before)

@@ -67,10 +67,14 @@ def test_a_repl_works_and_the_terminal_is_left_as_it_was(screen):
 
 
 def test_an_unfinished_word_shows_and_resizing_arrives(screen):
-    program = screen("trap 'stty size' WINCH; stty size; printf Name; while :; do sleep 0.05; done")
+    program = screen(
+        "trap 'stty size; done=1' WINCH; stty size; printf Name; until [ $done ]; do sleep .05; done; exec cat"
+    )
     program.expect("24 80\r\nName")
     program.resize(50, 132)
     program.expect("50 132")
+    program.type("typed\n")
+    program.expect("typed\r\ntyped")
     program.type("\x03")
     assert program.process.wait() == 130
 

@@ -25,7 +25,8 @@ pub struct Ran {
     pub wrote_to_disk: bool,
 }
 
-pub fn is_own(scope: &Scope, path: &Path, facts: &Facts, ran: Option<&Ran>) -> bool {
+/// `was_own` if a sandbox wrote this inode the time before.
+pub fn is_own(scope: &Scope, path: &Path, facts: &Facts, was_own: bool, ran: Option<&Ran>) -> bool {
     match facts.kind {
         FileType::Socket => return !system::host_sockets().iter().any(|socket| name_of(socket) == name_of(path)),
         _ if scope.in_dependencies(path) => return true,
@@ -38,7 +39,10 @@ pub fn is_own(scope: &Scope, path: &Path, facts: &Facts, ran: Option<&Ran>) -> b
     let brief = ran.started.elapsed().is_ok_and(|elapsed| elapsed < BRIEF);
     match facts.kind {
         FileType::RegularFile => {
-            (ran.wrote_to_disk || is_in_memory(path)) && (named || brief || secrets::in_path(path).is_empty())
+            // The kernel does not count a write to a page that is still waiting for the disk.
+            let rewrote = was_own && (brief || (named && ran.text.contains(&b'>')));
+            (ran.wrote_to_disk || rewrote || is_in_memory(path))
+                && (named || brief || secrets::in_path(path).is_empty())
         }
         // What a folder holds is judged file by file.
         FileType::Directory => facts.born >= time_of(ran.started) - TICK,

@@ -145,7 +145,8 @@ impl Surveyor<'_> {
     fn add_root(&mut self, root: &Path) {
         let denial = root.ancestors().find_map(|path| self.scope.denial_of(path)).map(Secret::Denied);
         // A credential that is let in is still a source of known values.
-        let named = root != self.scope.workspace && names::may_be_protected(root);
+        let named = root != self.scope.workspace
+            && (names::is_credential_name(root) || names::classify_path(root) == Some(Named::Suspect));
         self.add(root, denial.or(named.then_some(Secret::Credential)), None);
     }
 

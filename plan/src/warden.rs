@@ -236,8 +236,16 @@ impl Warden {
             let is_new =
                 |facts: &Facts| ledger.origins.get(&facts.stamp.inode).is_none_or(|origin| origin.born != facts.born);
             let changed = parts.iter().filter(|(_, facts)| facts.stamp.changed >= since && is_new(facts));
-            let written =
-                changed.filter(|(part, facts)| scope.is_writable(part) && authorship::is_own(scope, part, facts, ran));
+            let written = changed.filter(|(part, facts)| {
+                scope.is_writable(part)
+                    && authorship::is_own(
+                        scope,
+                        part,
+                        facts,
+                        ledger.own.iter().any(|mark| mark.inode == facts.stamp.inode),
+                        ran,
+                    )
+            });
             own.extend(
                 written.map(|(_, facts)| if facts.is_folder() { facts.identity() } else { Ledger::mark_of(facts) }),
             );
