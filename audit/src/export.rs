@@ -91,8 +91,10 @@ fn row(record: Record, zone: &TimeZone) -> [Option<String>; 21] {
 fn as_text(cell: String) -> String {
     let is_formula =
         |part: &str| part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(FORMULA_SIGNS);
+    let starts_well = cell.bytes().next().is_none_or(|first| first.is_ascii_alphanumeric() || first == b'[');
+    let is_plain = starts_well && !cell.bytes().fold(false, |any, byte| any | (byte == b';') | (byte < b' '));
     let parts = || cell.split_inclusive([';', '\t', '\r', '\n']);
-    if cell.bytes().all(|byte| byte.is_ascii_alphanumeric()) || !parts().any(is_formula) {
+    if is_plain || !parts().any(is_formula) {
         return cell;
     }
     let mut rest = &cell[..];

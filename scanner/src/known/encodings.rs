@@ -30,19 +30,27 @@ pub(super) fn escaped(value: &str) -> Vec<String> {
     if value.bytes().all(|byte| URL_SAFE.has(byte) || byte == b'.') {
         return spellings;
     }
-    for set in [STRICT, PATH, SCRIPT, BROWSER] {
-        let encoded = utf8_percent_encode(value, set).to_string();
-        let lower = utf8_percent_encode(value, set).map(|piece| match piece.starts_with('%') {
-            true => piece.to_ascii_lowercase(),
-            false => piece.to_owned(),
-        });
-        spellings.extend([encoded.replace("%20", "+"), lower.collect(), encoded]);
+    // A vault can hold a million values, so spellings that cannot differ are not made.
+    let sets = [STRICT, PATH, SCRIPT, BROWSER];
+    for set in &sets[..if value.bytes().any(|byte| b"~/!*'()".contains(&byte)) { sets.len() } else { 1 }] {
+        let encoded: String = utf8_percent_encode(value, set).collect();
+        if value.bytes().any(|byte| !URL_SAFE.has(byte) && !b". @".contains(&byte)) {
+            let lower = utf8_percent_encode(value, set).map(|piece| match piece.starts_with('%') {
+                true => piece.to_ascii_lowercase(),
+                false => piece.to_owned(),
+            });
+            spellings.push(lower.collect());
+        }
+        spellings.extend(value.contains(' ').then(|| encoded.replace("%20", "+")));
+        spellings.push(encoded);
     }
-    let plain = json(value, |_| false);
-    let ascii = json(value, |c| !c.is_ascii());
-    spellings.extend([json(value, |c| "<>&".contains(c)), json(&plain, |_| false), ascii.replace('/', "\\/")]);
-    let markup = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    spellings.extend([plain, ascii, markup.replace('"', "&quot;"), markup, value.replace('\'', "'\\''")]);
+    if value.bytes().any(|byte| !(b' '..=b'~').contains(&byte) || b"\"\\/<>&'".contains(&byte)) {
+        let plain = json(value, |_| false);
+        let ascii = json(value, |c| !c.is_ascii());
+        spellings.extend([json(value, |c| "<>&".contains(c)), json(&plain, |_| false), ascii.replace('/', "\\/")]);
+        let markup = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        spellings.extend([plain, ascii, markup.replace('"', "&quot;"), markup, value.replace('\'', "'\\''")]);
+    }
     spellings.sort_unstable();
     spellings.dedup();
     spellings

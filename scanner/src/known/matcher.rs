@@ -1,9 +1,11 @@
 //! Finds many exact values in one pass, with an index that takes microseconds to build.
 //!
 //! Every occurrence of a needle covers one of the positions at a fixed stride, so only the four bytes at those are
-//! looked up. The index holds four bytes of each needle for each phase of the stride.
+//! looked up. The index holds four bytes of each needle for each phase of the stride. They tell only where a needle
+//! of some length may lie, and that text is then looked up whole, so needles that are much alike cost no more than one.
 
 use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 
 use super::encodings::{self, Edges};
@@ -20,12 +22,15 @@ struct Needle {
     bytes: Range<usize>,
     source: usize,
     edges: Edges,
+    /// The next needle in its bucket.
+    next: u32,
 }
 
 struct Entry {
     gram: u32,
+    /// Where the gram is in needles of this length.
     offset: u32,
-    needle: u32,
+    length: u32,
     next: u32,
 }
 
@@ -42,6 +47,8 @@ pub(crate) struct Matcher {
     filter: Vec<u64>,
     chains: Vec<u32>,
     entries: Vec<Entry>,
+    /// The first needle with each hash of its whole spelling.
+    buckets: Vec<u32>,
 }
 
 impl Matcher {
@@ -68,7 +75,7 @@ impl Matcher {
         let bytes = self.spellings.len()..self.spellings.len() + spelling.len();
         self.spellings.extend_from_slice(spelling);
         self.longest = self.longest.max(spelling.len());
-        self.needles.push(Needle { bytes, source: self.sources.len() - 1, edges });
+        self.needles.push(Needle { bytes, source: self.sources.len() - 1, edges, next: NONE });
     }
 
     fn index(&mut self) {
@@ -78,22 +85,35 @@ impl Matcher {
         self.stride = (shortest - width + 1).min(8);
         let words = (self.needles.len() * self.stride).next_power_of_two().max(256);
         (self.filter, self.chains) = (vec![0; words], vec![NONE; words]);
-        self.entries.reserve(self.needles.len() * self.stride);
-        let mut loads = vec![0u16; words];
-        for (number, needle) in self.needles.iter().enumerate() {
-            let spelling = &self.spellings[needle.bytes.clone()];
-            for phase in 0..self.stride {
-                // Values often share a start or an end, so take the bytes with the shortest chain.
-                let offsets = (0..=spelling.len() - width - phase).rev().step_by(self.stride).take(4);
-                let grams = offsets.map(|offset| (offset, self.gram(spelling, offset)));
-                let Some((offset, gram)) = grams.min_by_key(|&(_, gram)| loads[self.slot(gram).0]) else { continue };
-                let (word, bit) = self.slot(gram);
-                loads[word] = loads[word].saturating_add(1);
-                self.filter[word] |= bit;
-                let next = std::mem::replace(&mut self.chains[word], self.entries.len() as u32);
-                self.entries.push(Entry { gram, offset: offset as u32, needle: number as u32, next });
+        self.buckets = vec![NONE; self.needles.len().next_power_of_two()];
+        for number in (0..self.needles.len()).rev() {
+            let spelling = &self.spellings[self.needles[number].bytes.clone()];
+            let bucket = self.bucket(spelling);
+            self.needles[number].next = std::mem::replace(&mut self.buckets[bucket], number as u32);
+            // The start and the end of a value, such as `https:` and `.com`, are the likeliest to be in any text.
+            let middle = (spelling.len() + 1 - width - self.stride) / 2;
+            for offset in middle..middle + self.stride {
+                let (gram, offset, length) = (self.gram(spelling, offset), offset as u32, spelling.len() as u32);
+                if !self.entries_of(gram).any(|entry| (entry.offset, entry.length) == (offset, length)) {
+                    let (word, bit) = self.slot(gram);
+                    self.filter[word] |= bit;
+                    let next = std::mem::replace(&mut self.chains[word], self.entries.len() as u32);
+                    self.entries.push(Entry { gram, offset, length, next });
+                }
             }
         }
+    }
+
+    fn bucket(&self, spelling: &[u8]) -> usize {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(spelling);
+        hasher.finish() as usize & (self.buckets.len() - 1)
+    }
+
+    fn entries_of(&self, gram: u32) -> impl Iterator<Item = &Entry> {
+        let entry = |index: u32| self.entries.get(index as usize);
+        let chain = std::iter::successors(entry(self.chains[self.slot(gram).0]), move |last| entry(last.next));
+        chain.filter(move |entry| entry.gram == gram)
     }
 
     #[inline]
@@ -144,13 +164,14 @@ impl Matcher {
 
     #[cold]
     fn verify(&self, text: &[u8], at: usize, gram: u32, report: &mut impl FnMut(&Needle, Range<usize>)) {
-        let mut next = self.chains[self.slot(gram).0];
-        while let Some(entry) = self.entries.get(next as usize) {
-            next = entry.next;
-            let Some(start) = at.checked_sub(entry.offset as usize).filter(|_| entry.gram == gram) else { continue };
-            let needle = &self.needles[entry.needle as usize];
-            if text[start..].starts_with(&self.spellings[needle.bytes.clone()]) {
-                report(needle, start..start + needle.bytes.len());
+        let needle = |index: u32| self.needles.get(index as usize);
+        for entry in self.entries_of(gram) {
+            let Some(start) = at.checked_sub(entry.offset as usize) else { continue };
+            let span = start..start + entry.length as usize;
+            let Some(spelling) = text.get(span.clone()) else { continue };
+            let bucket = std::iter::successors(needle(self.buckets[self.bucket(spelling)]), |last| needle(last.next));
+            for needle in bucket.filter(|needle| self.spellings[needle.bytes.clone()] == *spelling) {
+                report(needle, span.clone());
             }
         }
     }

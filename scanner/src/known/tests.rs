@@ -201,3 +201,12 @@ fn a_remembered_value_is_a_whole_word_and_no_short_number() {
     let redacted = redact_with(Settings { remembered, ..Settings::default() }, r"Annual 1001 JoAnn Ann,\nAnn");
     assert_eq!(redacted, r"Annual 1001 JoAnn [SECRET:remembered:0],\n[SECRET:remembered:0]");
 }
+
+#[test]
+fn remembered_values_that_are_much_alike_are_told_apart() {
+    let value = |number: usize| format!("person{number}@clinic-north.org");
+    let remembered = (0..30_000).step_by(2).map(|number| (Category::Email, value(number))).collect();
+    let text = (0..30_000).map(value).collect::<Vec<_>>().join("\n");
+    let found = Scanner::new(Settings { remembered, ..Settings::default() }).find(text.as_bytes());
+    assert!(found.iter().map(|finding| &text[finding.span.clone()]).eq((0..30_000).step_by(2).map(value)));
+}
