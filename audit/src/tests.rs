@@ -151,6 +151,15 @@ fn the_chain_crosses_files_so_none_can_go_unnoticed() {
 }
 
 #[test]
+fn a_large_batch_is_spread_over_files_of_the_set_size() {
+    let bench = Bench::new(2000, 1);
+    (0..2).for_each(|_| bench.append(1, START, (0..50).map(|value| finding("a", value, 1)).collect()));
+    assert!(bench.files().len() > 5 && bench.files().iter().all(|path| fs::metadata(path).unwrap().len() < 2600));
+    assert_eq!(bench.counts(&Filter::default())[1..51], [(Event::Finding, 2); 50]);
+    assert_eq!(bench.faults(), []);
+}
+
+#[test]
 fn a_record_from_another_log_under_the_same_key_is_noticed() {
     let (bench, other) = (Bench::new(1 << 20, 3), Bench::new(1 << 20, 0));
     other.append(1, START + 1, vec![Record::new(Event::Start); 3]);

@@ -42,7 +42,7 @@ struct Turn<'a> {
     lock: Lock,
     head: Head,
     now: i64,
-    /// The log's own records, which go first.
+    /// The log's own records, still to be written.
     notices: Vec<Record>,
 }
 
@@ -51,7 +51,7 @@ impl Writer {
         Self { state: state.clone(), folder: state.path(FOLDER), key, settings }
     }
 
-    /// Appends `records`, which are of one session, in one write. Returns the `seq` of the last.
+    /// Appends `records`, which are of one session, with no others between them. Returns the `seq` of the last.
     pub fn append(&self, records: Vec<Record>) -> io::Result<u64> {
         self.append_at(records, || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64)
     }
@@ -79,24 +79,41 @@ impl Turn<'_> {
             let next = self.head.seq + self.notices.len() as u64 + 1;
             seen = Some(Seen::thin(&folder, key, &mut records, self.head.first, next)?);
         }
-        let (head, mut bytes) = (&mut self.head, Vec::with_capacity(512));
-        for record in self.notices.into_iter().chain(records) {
-            head.seq += 1;
-            let prev_hash = std::mem::take(&mut head.hash);
-            head.hash = key.seal(Record { seq: head.seq, ts: self.now, prev_hash, ..record }, &mut bytes)?;
+        let mut bytes = Vec::with_capacity(512);
+        for record in std::mem::take(&mut self.notices).into_iter().chain(records) {
+            if !bytes.is_empty() && self.head.length + bytes.len() as u64 >= settings.rotate_bytes {
+                self.write(&file, &std::mem::take(&mut bytes))?;
+                file = self.rotate()?;
+            }
+            self.seal(record, &mut bytes)?;
         }
-        file.write_all(&bytes).inspect_err(|_| drop(file.set_len(head.length)))?;
+        let last = self.head.seq;
+        std::mem::take(&mut self.notices).into_iter().try_for_each(|notice| self.seal(notice, &mut bytes))?;
+        self.write(&file, &bytes)?;
+        // Without its entry a value merely gets a second record.
+        let _ = seen.map(Seen::save);
+        Ok(last)
+    }
+
+    fn seal(&mut self, record: Record, bytes: &mut Vec<u8>) -> io::Result<()> {
+        self.head.seq += 1;
+        let prev_hash = std::mem::take(&mut self.head.hash);
+        self.head.hash =
+            self.writer.key.seal(Record { seq: self.head.seq, ts: self.now, prev_hash, ..record }, bytes)?;
+        Ok(())
+    }
+
+    fn write(&mut self, mut file: &File, bytes: &[u8]) -> io::Result<()> {
+        let (Writer { folder, key, settings, .. }, head) = (self.writer, &mut self.head);
+        file.write_all(bytes).inspect_err(|_| drop(file.set_len(head.length)))?;
         if settings.durable {
             file.sync_data()?;
             if head.length == 0 {
-                File::open(&self.writer.folder)?.sync_all()?;
+                File::open(folder)?.sync_all()?;
             }
         }
         head.length += bytes.len() as u64;
-        self.lock.write(head, key)?;
-        // Without its entry a value merely gets a second record.
-        let _ = seen.map(Seen::save);
-        Ok(head.seq)
+        self.lock.write(head, key)
     }
 
     /// Finds the end of the chain, and returns the file in which it goes on.
@@ -117,8 +134,7 @@ impl Turn<'_> {
         if length >= self.head.length && (!is_due || self.head.length == 0) {
             return Ok(file);
         }
-        self.rotate()?;
-        self.current_file()
+        self.rotate()
     }
 
     fn current_file(&self) -> io::Result<File> {
@@ -186,7 +202,7 @@ impl Turn<'_> {
     }
 
     /// Begins a new file, and deletes those whose last record has expired.
-    fn rotate(&mut self) -> io::Result<()> {
+    fn rotate(&mut self) -> io::Result<File> {
         let (Writer { folder, key, settings, .. }, head) = (self.writer, &mut self.head);
         (head.file, head.day, head.length) = (head.seq + 1, day(self.now), 0);
         let (files, first) = (files::list(folder)?, head.first);
@@ -208,7 +224,7 @@ impl Turn<'_> {
         }
         // The folder may not exist, and what stays in it does no harm.
         let _ = repeats::sweep(&folder.join(repeats::FOLDER));
-        Ok(())
+        self.current_file()
     }
 }
 

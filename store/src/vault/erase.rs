@@ -35,9 +35,8 @@ pub fn sweep_if_due(state: &State) {
 
 /// Erases the vaults that have expired. One that was set aside stays.
 pub(super) fn sweep(state: &State) -> io::Result<()> {
-    state.write_cache(SWEPT, b"")?;
     let vaults = files(state)?.into_iter().filter(|path| path.extension().is_some_and(|end| end == EXTENSION));
-    vaults.map(|path| expire(state, &path, None)).fold(Ok(()), Result::and)
+    vaults.map(|path| expire(state, &path, None)).fold(Ok(()), Result::and).and(state.write_cache(SWEPT, b""))
 }
 
 /// Erases the vault at `path` if it has gone unused for `lifetime`, or without one for the lifetime in its header.

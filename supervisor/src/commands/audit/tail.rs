@@ -33,11 +33,13 @@ impl Tail {
         let (mut out, mut limit) = (BufWriter::new(io::stdout().lock()), self.lines);
         loop {
             let newest = log.newest()?;
-            filter.after =
-                log.tail(limit, &filter, |_| true)?.iter().rev().try_fold(newest.unwrap_or(0), |after, record| {
+            filter.after = log.tail(limit, &filter, |_| true)?.iter().rev().try_fold(
+                newest.unwrap_or(filter.after),
+                |after, record| {
                     let line = if self.json { serde_json::to_string(record)? } else { describe(record, &zone) };
                     writeln!(out, "{line}").map(|()| after.max(record.seq))
-                })?;
+                },
+            )?;
             out.flush()?;
             if !self.follow {
                 return Ok(ExitCode::SUCCESS);
