@@ -52,7 +52,7 @@ fn is_secret_setting(name: &str, value: &[u8]) -> bool {
         Strength::Faint => value.len() >= 12 && is_generated(),
         Strength::Key if bytes::ends(name.as_bytes(), "key") => value.len() >= 8,
         Strength::Key => value.len() >= 6 && is_mixed(value) || is_generated(),
-        Strength::Secret => !is_switch(),
+        Strength::Token | Strength::Secret => !is_switch(),
         Strength::Password => return !is_switch(),
     };
     counts && !value::is_location(value)

@@ -31,18 +31,59 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
     search.cursor.value_end = end;
     let Some((tie, value)) = tie(text, end) else { return };
     let name = name_start(text, at)..end;
-    let mut strength = Strength::of(&text[name.clone()]);
+    if text[end] == b':' && value == end + 1 && bytes::before(text, name.start) == b':' {
+        // A part of a resource's name, as in `arn:…:secret:db`.
+        return;
+    }
+    let is_powershell = bytes::ends(&text[name.clone()], "-securestring");
+    let mut strength = if is_powershell { Strength::Password } else { Strength::of(&text[name.clone()]) };
     if strength == Strength::Faint && bytes::before(text, name.start) == b' ' {
         // `API key: …`
         let phrase = Strength::of(&text[LETTER.start(text, name.start - 1, 16)..end]);
         strength = if phrase == Strength::Key { strength } else { phrase };
     }
-    if strength == Strength::Faint && tie == Tie::Equals && b"?&".contains(&bytes::before(text, name.start)) {
+    let is_query = tie == Tie::Equals && b"?&".contains(&bytes::before(text, name.start));
+    if is_query && text[..name.start].ends_with(b".svg?") {
+        // A badge's token is there to be published.
+        return;
+    }
+    if strength == Strength::Faint && (is_query || tie == Tie::Equals && is_variable(&text[name.clone()]))
+        || is_query && bytes::ends(&text[name.clone()], "signature")
+    {
         strength = Strength::Key;
+    }
+    if strength >= Strength::Token && read_pair(search, end) {
+        return;
+    }
+    // `setPassword("…")` takes one, and `checkPassword("…")` or `splitPassword("…")` may not.
+    if text[end] == b'(' && strength == Strength::Password && !is_setter(&text[name.clone()]) {
+        strength = Strength::Token;
     }
     if strength > Strength::Unknown {
         read(search, name, strength, tie, value);
     }
+}
+
+fn is_setter(name: &[u8]) -> bool {
+    let method = &name[WORD.start(name, name.len(), 64)..];
+    ["set", "with", "pass"].iter().any(|verb| bytes::begins(method, verb))
+}
+
+/// Tries the arguments after the name that ends at `end`, as in `BasicAuth("user", "…")` and `auth=("user", "…")`.
+fn read_pair(search: &mut Search, end: usize) -> bool {
+    let text = search.text;
+    let open = end + usize::from(text[end] == b'=');
+    let is_login =
+        ["auth", "authentication", "credential", "credentials"].iter().any(|word| bytes::ends(&text[..end], word));
+    if !is_login || bytes::at(text, open) != b'(' {
+        return false;
+    }
+    let Some(user) = literal::quoted(search, open + 1).filter(|user| bytes::at(text, user.end + 1) == b',') else {
+        return false;
+    };
+    let Some(password) = literal::quoted(search, BLANK.end(text, user.end + 2, 2)) else { return false };
+    judge(search, password, Strength::Password, Form::Argument, false);
+    true
 }
 
 /// Tries the `value` at `at`, which may belong to a `name` or `key` before it, as in XML and Kubernetes.
@@ -88,16 +129,21 @@ fn tie(text: &[u8], end: usize) -> Option<(Tie, usize)> {
     let closed = end + quote_length(text, end.min(text.len()));
     let at = BLANK.end(text, CLOSER.end(text, closed, 2), 40);
     let (tie, length) = match text.get(at..)? {
-        [b'=' | b'!', b'=', b'=', ..] => (Tie::Argument, 3),
+        [b'=' | b'!', b'=', b'=', ..] | [b'?', b'?', b'=', ..] | [b'|', b'|', b'=', ..] => (Tie::Argument, 3),
         [b'=' | b'!', b'=', ..] | [b'|', b'|', ..] | [b'?', b'?', ..] => (Tie::Argument, 2),
+        [b':', b':', b':', b'=', ..] => (Tie::Operator, 4),
+        [b':', b':', b'=', ..] => (Tie::Operator, 3),
         [b':', b':', ..] | [b':', b'/', b'/', ..] => return None,
         [b':', b'-', ..] if at == end => (Tie::Equals, 2),
         [b':', b'*', b'*', b' ', ..] | [0xef, 0xbc, 0x9a, ..] => (Tie::Operator, 3),
-        [b'=', b'>', ..] | [b':' | b'?', b'=', ..] | [b'<', b'-', ..] | [b'-', b'>', b' ', ..] => (Tie::Operator, 2),
+        [b'=', b'>', ..] | [b':' | b'?' | b'.' | b'+', b'=', ..] | [b'<', b'-', ..] | [b'-', b'>', b' ', ..] => {
+            (Tie::Operator, 2)
+        }
         [b'=', next, ..] if at == end && !BLANK.has(*next) => (Tie::Equals, 1),
         [b'%', b'3', b'D' | b'd', ..] => (Tie::Equals, 3),
         [b'=' | b':', ..] => (Tie::Operator, 1),
         [b'[', b']', b' ', b'=', ..] => (Tie::Operator, 4),
+        [b'|', b' ', ..] if at > end => (Tie::Space, 1),
         [b'>', ..] if at == closed => (Tie::Element, 1),
         [b',', ..] if closed > end => (Tie::Argument, 1),
         [b'(', ..] if at == end => (Tie::Argument, 1),
@@ -122,7 +168,7 @@ fn opening_quote(text: &[u8], at: usize) -> Option<(usize, Form)> {
             Some((end, Form::Quoted))
         }
         b'=' if end > at && text[end - 1] == b' ' => Some((BLANK.end(text, end + 1, 2), Form::Quoted)),
-        b'(' => Some((end + 1, Form::Argument)),
+        b'(' if !text[at..end].contains(&b'.') || text[at].is_ascii_uppercase() => Some((end + 1, Form::Argument)),
         _ => None,
     }
     .filter(|&(quote, _)| quote_length(text, quote) > 0)
@@ -187,6 +233,7 @@ fn read_bare(search: &mut Search, name: Range<usize>, strength: Strength, tie: T
                 Form::Code
             }
         }
+        Tie::Space if !is_flag && !is_directive(text, &name) => Form::Code,
         _ if (is_flag || literal::starts_line(text, name.start)) && literal::ends_line(search, &span) => Form::Line,
         _ => Form::Code,
     };
@@ -197,6 +244,11 @@ fn read_bare(search: &mut Search, name: Range<usize>, strength: Strength, tie: T
         span.end += 1;
     }
     judge(search, span, strength, form, false);
+}
+
+/// Whether `name` starts a line as in netrc or `redis.conf`, and not as a sentence or an item of a list does.
+fn is_directive(text: &[u8], name: &Range<usize>) -> bool {
+    text[name.start].is_ascii_lowercase() && bytes::before(text, BLANK.start(text, name.start, 64)) == b'\n'
 }
 
 /// Digits alone, or marks that no expression has.
@@ -229,7 +281,10 @@ fn is_setting(text: &[u8], name: &Range<usize>) -> bool {
 /// Whether a string after `name` and a space is its value: in SQL, or after a flag.
 fn is_literal_place(text: &[u8], name: &Range<usize>) -> bool {
     let line = &text[bytes::line_start(text, name.start, 80)..name.start];
-    text[name.start] == b'-' || ["create ", "alter "].iter().any(|verb| bytes::mentions(line, verb))
+    text[name.start] == b'-'
+        || is_directive(text, name)
+        || bytes::ends(&text[name.clone()], "securestring")
+        || ["create ", "alter ", "#define ", "env "].iter().any(|verb| bytes::mentions(line, verb))
 }
 
 /// Where the credential starts in `Bearer …` and the like.
@@ -242,7 +297,7 @@ fn after_scheme(text: &[u8], at: usize) -> Option<usize> {
 fn judge(search: &mut Search, span: Range<usize>, strength: Strength, form: Form, has_scheme: bool) {
     let value = &search.text[span.clone()];
     let is_secret = match has_scheme {
-        true => value::is_secret(value, Strength::Secret, Form::Line) || encoded::basic_password(value).is_some(),
+        true => value::is_secret(value, Strength::Token, Form::Line) || encoded::basic_password(value).is_some(),
         false => value::is_secret(value, strength, form),
     };
     if is_secret {

@@ -56,7 +56,7 @@ pub(super) fn at_option(search: &mut Search, at: usize) {
 /// Tries the `--user` at `at`.
 pub(super) fn at_user(search: &mut Search, at: usize) {
     if matches!(search.text[at..], [b'-', b'-', b'u', b's', b'e', b'r', b' ' | b'=', ..]) {
-        read_login(search, at, at + 7);
+        read_login(search, at, BLANK.end(search.text, at + 7, 4));
     }
 }
 
@@ -91,6 +91,15 @@ pub(super) fn after_identified(search: &mut Search, end: usize) {
     {
         let span = argument(search, at);
         report(search, span, true);
+    }
+}
+
+/// Tries `jdbc:oracle:thin:user/password@host`, whose user starts at `at`.
+pub(super) fn at_oracle_login(search: &mut Search, at: usize) {
+    let (text, slash) = (search.text, NAME.end(search.text, at, 64));
+    let rest = literal::bare(text, slash);
+    if let Some(length) = text[rest].iter().rposition(|&byte| byte == b'@').filter(|_| text[slash] == b'/') {
+        report(search, slash + 1..slash + length, true);
     }
 }
 

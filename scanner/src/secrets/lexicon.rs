@@ -7,7 +7,10 @@ pub(crate) enum Role {
     Password,
     /// Means a password after a [`Role::Qualifier`], and often something else alone.
     Pass,
+    /// A secret that a person may have made up.
     Secret,
+    /// A secret that a service issued.
+    Token,
     /// Means a secret after a [`Role::Qualifier`], and mostly something else alone.
     Key,
     Qualifier,
@@ -23,21 +26,30 @@ pub(crate) enum Role {
     Unknown,
 }
 
-const WORDS: [(Role, &str); 10] = [
+impl Role {
+    /// Whether the word can name a secret.
+    pub fn is_keyword(self) -> bool {
+        matches!(self, Self::Password | Self::Pass | Self::Secret | Self::Token | Self::Key)
+    }
+}
+
+const WORDS: [(Role, &str); 11] = [
     (
         Role::Password,
         "password passwd passphrase passcode passwort pswd pword passw requirepass masterauth storepass keypass \
-         rootpw bindpw sshpass securestring contrasena senha wachtwoord",
+         rootpw bindpw sshpass contrasena senha wachtwoord",
     ),
     (Role::Pass, "pass pwd pw psw"),
+    (Role::Secret, "secret secretkey psk"),
     (
-        Role::Secret,
-        "secret token apikey credential credentials creds cred auth authorization authentication bearer psk \
-         accesskey secretkey privatekey privkey appkey authkey apikeys",
+        Role::Token,
+        "sessionid jsessionid phpsessid \
+         token apikey credential credentials creds cred auth authorization authentication bearer accesskey \
+         privatekey privkey appkey authkey apikeys",
     ),
     (
         Role::Key,
-        "key keys tokens secrets passwords salt pepper cookie session sessionid jsessionid phpsessid sessid sid sig \
+        "key keys tokens secrets passwords salt pepper cookie session sessid sid sig \
          hmac pat jwt oauth sk ak basic license licence mnemonic otp totp",
     ),
     (
@@ -50,40 +62,58 @@ const WORDS: [(Role, &str); 10] = [
     ),
     (
         Role::Vendor,
-        "abuseipdb accuweather adafruit adobe agora airbrake airtable aiven akamai algolia alibaba alipay aliyun \
-         amplitude anthropic apify apollo appcenter artifactory asana assemblyai atlassian aws azure baidu \
-         baremetrics beamer bitbucket bitfinex bitly bittrex binance braintree brevo browserstack bugsnag buildkite \
-         calendly cerebras circleci clarifai clearbit clickup clockify cloudflare cloudinary cloudsmith codacy \
-         codecov cohere coinbase confluent contentful coveralls crowdin dashscope databricks datadog deepgram \
-         deepl deepseek dingtalk discord disqus dockerhub doppler droneci dropbox dynatrace elevenlabs etherscan \
-         etsy eventbrite facebook fastly feishu figma finicity finnhub firebase flickr foursquare freshbooks \
-         freshdesk gemini giphy gitter gocardless grafana groq helpscout heroku hetzner honeycomb huawei hubspot \
-         huggingface imagekit infura instagram intercom ipinfo ipstack jenkins jfrog jira jumpcloud klaviyo kraken \
-         kucoin lark launchdarkly linkedin linode lob loggly lokalise looker mailchimp mailgun mailjet mandrill \
-         mapbox mattermost messagebird mistral mixpanel moonshot netlify newrelic nexmo ngrok nytimes okta \
-         onelogin onesignal openai openweather openweathermap opsgenie pagerduty pastebin paypal pendo pinecone \
-         pingdom pipedrive pivotal plaid plivo postmark pubnub pusher qiniu rapidapi razorpay recaptcha rollbar \
-         salesforce saucelabs sendbird sendgrid sendinblue sentry serpapi shodan shopify smartsheet snyk sonar \
-         sonarcloud sonarqube sparkpost splunk spotify squarespace statuspage strava stripe sumologic supabase \
-         telegram telnyx tencent todoist togetherai travis trello twilio twitch twitter typeform unsplash upstash \
-         uptimerobot vercel virustotal vonage vultr wakatime wandb wechat weixin yandex yelp youtube zendesk \
-         zerotier zhipu zoho",
+        "abuseipdb accuweather activecampaign adafruit adobe adyen aftership agora aikido airbrake airship airtable \
+         aiven akamai alchemy algolia alibaba alipay aliyun alphavantage amadeus amap ambee amplitude anthropic \
+         apideck apiflash apify apilayer apollo appcenter appdynamics appsflyer artifactory asana assemblyai \
+         atlassian autodesk aws aylien azure baichuan baidu bannerbear baremetrics basecamp beamer betterstack \
+         bigcommerce binance bing bitbucket bitfinex bitly bitrise bittrex blockcypher blocknative braintree \
+         brandfetch braze brevo browserstack browshot bugsnag buildkite bulksms buttercms calendly campaignmonitor \
+         canva censys cerebras chargebee chatwoot checkly checkr circleci civo clarifai clearbit clicksend clickup \
+         clockify cloudant cloudconvert cloudflare cloudinary cloudsmith codacy codeclimate codecov cohere coinbase \
+         coingecko coinmarketcap configcat confluent contentful convertkit couchbase coveralls crowdin crowdstrike \
+         currencylayer customerio dashscope databox databricks datadog dataiku deepgram deepl deepseek deno devcycle \
+         digitalocean dingtalk discord disqus dockerhub docusign doppler droneci dropbox duffel dynatrace easypost \
+         ebay elasticemail elevenlabs etherscan etsy eventbrite exoscale facebook fastly feishu figma finicity \
+         finnhub firebase firecrawl fireworks fivetran flickr flutterwave forgejo foursquare freshbooks freshdesk \
+         fullstory gandi gaode gemini geoapify getresponse giphy gitea gitee gitguardian gitlab gitter gocardless \
+         godaddy grafana greptile groq gumroad hashicorp helpscout heroku hetzner honeycomb huawei hubspot \
+         huggingface ibm ibmcloud imagekit influx influxdb infobip infura insightly instagram intercom ionic ipdata \
+         ipgeolocation ipinfo ipstack iterable jenkins jfrog jira jotform jumpcloud kaggle kagi kickbox klaviyo \
+         kraken kucoin langchain langfuse langsmith lark lastfm launchdarkly leanplum lemlist linkedin linode \
+         livekit lob locationiq logdna loggly logz logzio lokalise looker mailchimp mailerlite mailersend mailgun \
+         mailjet mailtrap mandrill mapbox mapquest maptiler marketo mattermost meraki mergify messagebird midtrans \
+         minimax miro mistral mixpanel moonshot moralis mouseflow namecheap nasa netbox netlify newrelic newsapi \
+         nexmo ngrok notion nuget nylas nytimes okta ollama omdb onelogin onesignal onfido openai opencage \
+         openrouter openweather openweathermap opsgenie optimizely ovh pagerduty pastebin paypal paystack pendo \
+         perplexity pexels pinata pinecone pingdom pinterest pipedrive pivotal pixabay plaid planetscale plivo podio \
+         posthog postman postmark prefect pubnub pulumi pushbullet pusher pushover qdrant qiniu quicknode rapidapi \
+         raygun razorpay rebrandly recaptcha recurly reddit ringcentral roboflow rollbar runpod salesforce samsara \
+         saucelabs scaleway scalr scraperapi scrapingbee securitytrails semgrep sendbird sendgrid sendinblue sentry \
+         serpapi shippo shodan shopify shutterstock siliconflow sinch slack smartsheet smartystreets snowflake snyk \
+         softlayer sonar sonarcloud sonarqube sourcegraph sparkpost splunk spotify squarespace statuscake statuspage \
+         storyblok strava stripe stytch sumo sumologic supabase surveymonkey tableau tailscale tavily teamcity \
+         telegram telnyx tencent textmagic ticketmaster tmdb todoist togetherai toggl tomtom transifex travis trello \
+         tumblr twilio twitch twitter typeform typesense ucloud unsplash upcloud uploadcare upstage upstash \
+         uptimerobot urlscan userflow vercel vimeo virustotal volcengine vonage vultr wakatime wandb weatherapi \
+         weatherbit weatherstack weaviate webex webflow webscraping wechat weixin whoxy wistia workato workos wrike \
+         xai xfyun yandex yelp youdao youtube zapier zendesk zenrows zerobounce zerotier zhipu zoho zuplo",
     ),
     (
         Role::Public,
-        "public pub publishable foreign sort cache partition idempotency page next continuation pagination sync \
-         csrf xsrf cursor row object bucket map lookup index site gpg pgp host cancellation resume verifying \
-         dedup unique translation registry has is",
+        "public pub publishable foreign sort cache partition idempotency page next continuation pagination sync csrf \
+         xsrf cursor row object bucket map lookup index site gpg pgp host cancellation resume verifying dedup unique \
+         translation registry has is kms dkim",
     ),
     (
         Role::Label,
-        "id ids uuid guid name names file filename path dir directory folder url uri endpoint type kind hash sha \
-         md digest checksum integrity commit rev revision etag fingerprint thumbprint version length len size count \
+        "id ids uuid guid name names file filename path dir directory folder url uri endpoint type kind hash sha md \
+         digest checksum integrity commit rev revision etag fingerprint thumbprint version length len size count \
          address addr arn alias ref label trace span request nonce iv pubkey publickey cert certificate prompt hint \
          field pattern regex format policy error message msg title description placeholder text header param method \
          mode algorithm alg scheme timeout ttl expiry expires expiration date time at prefix suffix selector class \
          helper command cmd provider store enabled required region domain tag image signature ciphertext plaintext \
-         tx txn username sum sock socket",
+         tx txn username sum sock socket release tenant project branch build ct pt chars charset alphabet event \
+         variable var src href",
     ),
     (
         Role::Filler,
@@ -94,11 +124,11 @@ const WORDS: [(Role, &str); 10] = [
     (
         Role::StandIn,
         "example sample dummy fake mock redacted masked hidden removed changeme changeit change replace replaceme \
-         enter paste todo fixme tbd xxx foo foobar invalid wrong some",
+         enter paste todo fixme tbd xxx foo foobar invalid wrong some short notreal bogus",
     ),
 ];
 
-const SLOTS: usize = 2048;
+const SLOTS: usize = 4096;
 
 /// An open-addressed table of each word's hash, with its place in [`WORDS`] in the low byte.
 static TABLE: [u64; SLOTS] = {
@@ -111,7 +141,7 @@ static TABLE: [u64; SLOTS] = {
                 length += 1;
             }
             let hash = hash(rest.split_at(length).0);
-            let mut slot = (hash >> 53) as usize;
+            let mut slot = (hash >> 52) as usize;
             while table[slot] != 0 {
                 slot = (slot + 1) % SLOTS;
             }
@@ -135,7 +165,7 @@ const fn hash(word: &[u8]) -> u64 {
 /// The first role listed for `word`, whatever its case.
 fn listed(word: &[u8]) -> Role {
     let hash = hash(word);
-    let mut slot = (hash >> 53) as usize;
+    let mut slot = (hash >> 52) as usize;
     while TABLE[slot] != 0 {
         if TABLE[slot] & !0xff == hash {
             return WORDS[(TABLE[slot] & 0xff) as usize].0;
@@ -152,16 +182,16 @@ pub(crate) fn role(word: &[u8]) -> Role {
         return role;
     }
     let stem = |ending: &str| bytes::ends(word, ending).then(|| listed(&word[..word.len() - ending.len()]));
-    let is_qualified = |ending| matches!(stem(ending), Some(Role::Qualifier | Role::Vendor | Role::Secret | Role::Key));
+    let is_qualified =
+        |ending| matches!(stem(ending), Some(Role::Qualifier | Role::Vendor | Role::Secret | Role::Token | Role::Key));
     match word[word.len() - 1] | 0x20 {
         b'd' if stem("password").or(stem("passwd")).is_some() || is_qualified("pwd") => Role::Password,
         b's' if is_qualified("pass") => Role::Password,
         b'n' if stem("token") == Some(Role::Public) => Role::Label,
-        b'n' if stem("token").is_some() => Role::Secret,
+        b'n' if stem("token").is_some() => Role::Token,
         b't' if stem("secret").is_some() => Role::Secret,
-        b'y' if stem("apikey").or(stem("secretkey")).or(stem("accesskey")).is_some() || is_qualified("key") => {
-            Role::Secret
-        }
+        b'y' if stem("secretkey").is_some() => Role::Secret,
+        b'y' if stem("apikey").or(stem("accesskey")).is_some() || is_qualified("key") => Role::Token,
         _ => Role::Unknown,
     }
 }

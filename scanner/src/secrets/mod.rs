@@ -10,7 +10,7 @@ pub(crate) mod private_key;
 pub(crate) mod randomness;
 mod sieve;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod token;
 pub(crate) mod url;
 pub(crate) mod value;
@@ -88,6 +88,9 @@ fn at_keyword(search: &mut Search, at: usize, settings: &Settings) {
         }
         b"pass" | b"secr" | b"toke" | b"auth" | b"cred" | b"bear" => assignment::at_keyword(search, at),
         [b'k', b'e', b'y', _] | [b'p', b'w', b'd', _] | [b'p', b's', b'w', _] => assignment::at_keyword(search, at),
+        b"salt" | b"sig=" => assignment::at_keyword(search, at),
+        b"ure=" if bytes::ends(&text[..at], "signat") => assignment::at_keyword(search, at),
+        b"hin:" if text[..at].ends_with(b"oracle:t") => command::at_oracle_login(search, at + 4),
         b"secu" if bytes::begins(&text[at..], "securestring") => assignment::at_keyword(search, at),
         b"valu" if bytes::begins(&text[at..], "value") => assignment::at_value(search, at),
         b"fied" if bytes::ends(&text[..at], "identi") => command::after_identified(search, at + 4),
@@ -103,9 +106,9 @@ fn at_chinese(search: &mut Search, at: usize) {
         ("密码", 0, Strength::Password),
         ("密碼", 0, Strength::Password),
         ("口令", 3, Strength::Password),
-        ("密钥", 0, Strength::Secret),
-        ("秘钥", 0, Strength::Secret),
-        ("令牌", 0, Strength::Secret),
+        ("密钥", 0, Strength::Token),
+        ("秘钥", 0, Strength::Token),
+        ("令牌", 0, Strength::Token),
     ];
     for (word, lead, strength) in WORDS {
         if at >= lead && search.text[at - lead..].starts_with(word.as_bytes()) {

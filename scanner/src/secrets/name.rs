@@ -15,7 +15,9 @@ pub(crate) enum Strength {
     Faint,
     /// `widget_key`, `token_for_ci`, `heroku`.
     Key,
-    /// `token`, `client_secret`, `api_key`.
+    /// `token`, `api_key`.
+    Token,
+    /// `client_secret`, `secret_key`.
     Secret,
     Password,
 }
@@ -30,9 +32,7 @@ impl Strength {
                 Role::Filler => continue,
                 Role::Label if is_last => return Self::of_label(word, words.map(|(_, role)| role)),
                 Role::Vendor if is_last => return Self::Key,
-                Role::Password | Role::Pass | Role::Secret | Role::Key => {
-                    Self::of_pair(words.next().map(|(_, role)| role), role)
-                }
+                _ if role.is_keyword() => Self::of_pair(words.next().map(|(_, role)| role), role),
                 Role::Qualifier if is_last && word.eq_ignore_ascii_case(b"api") => continue,
                 _ => {
                     is_last = false;
@@ -46,14 +46,16 @@ impl Strength {
 
     /// A word that means a secret, and the word before it.
     pub fn of_pair(before: Option<Role>, role: Role) -> Self {
-        let is_qualified = matches!(before, Some(Role::Qualifier | Role::Vendor | Role::Secret));
+        let is_qualified = matches!(before, Some(Role::Qualifier | Role::Vendor | Role::Secret | Role::Token));
         match role {
             Role::Password => Self::Password,
             Role::Pass if is_qualified => Self::Password,
             _ if before == Some(Role::Public) => Self::Harmless,
             Role::Key if before.is_none() => Self::Faint,
             Role::Key if !is_qualified => Self::Key,
-            _ => Self::Secret,
+            Role::Secret => Self::Secret,
+            _ if before == Some(Role::Secret) => Self::Secret,
+            _ => Self::Token,
         }
     }
 
@@ -63,7 +65,7 @@ impl Strength {
             return Self::Harmless;
         }
         match (before.next(), before.next()) {
-            (Some(Role::Key | Role::Secret), Some(Role::Qualifier | Role::Vendor)) => Self::Key,
+            (Some(Role::Key | Role::Secret | Role::Token), Some(Role::Qualifier | Role::Vendor)) => Self::Key,
             (Some(Role::Qualifier), Some(Role::Vendor)) => Self::Key,
             _ => Self::Harmless,
         }
@@ -71,7 +73,7 @@ impl Strength {
 
     fn weaker(self) -> Self {
         match self {
-            Self::Password | Self::Secret => Self::Key,
+            Self::Password | Self::Secret | Self::Token => Self::Key,
             Self::Key => Self::Faint,
             other => other,
         }

@@ -8,7 +8,7 @@ use super::randomness::{self, has_both_cases, is_hexadecimal, is_random};
 use super::value::{self, Form};
 use crate::bytes::{self, ALNUM, LETTER, PADDING, RUN, Set};
 use crate::search::Search;
-use crate::{Level, Settings, Validation};
+use crate::{Level, Settings, Validation, placeholder};
 
 const LONGEST: usize = 4096;
 /// How far back the words that describe a token may start.
@@ -22,14 +22,26 @@ pub(super) fn at_run(search: &mut Search, start: usize, settings: &Settings) {
     if strength == Strength::Harmless {
         return;
     }
-    let end = RUN.end(text, start, LONGEST);
+    let mut end = RUN.end(text, start, LONGEST);
+    while end < start + LONGEST && ["%2b", "%2f", "%3d"].iter().any(|escape| bytes::begins(&text[end..], escape)) {
+        end = RUN.end(text, end + 3, LONGEST / 4);
+    }
     let end = STOP.start(text, end, end - start);
     let padded = PADDING.end(text, end, 2);
     let span = start..if ALNUM.has(bytes::at(text, padded)) { end } else { padded };
     let token = &text[span.clone()];
-    if token.len() < 16 || b"(@".contains(&bytes::at(text, span.end)) || is_file_name(token) {
+    if token.len() < 16
+        || b"(@".contains(&bytes::at(text, span.end))
+        || is_file_name(token)
+        || strength == Strength::Unknown && is_id(token)
+    {
         return;
     }
+    let strength = match strength {
+        Strength::Faint if is_hexadecimal(token) && follows_vendor(text, start) => Strength::Key,
+        Strength::Unknown if token.len() >= 43 && is_private_member(&text[..start]) => Strength::Faint,
+        _ => strength,
+    };
     if value::is_secret(token, strength.min(Strength::Key), Form::Code) && is_random(token) {
         search.secret(strength.rule(), span, Validation::Context);
     } else if has_token_prefix(token) && !value::is_stand_in(token) {
@@ -37,6 +49,28 @@ pub(super) fn at_run(search: &mut Search, start: usize, settings: &Settings) {
     } else if settings.level == Level::Aggressive && settings.high_entropy && is_high_entropy(text, &span) {
         search.secret("high_entropy", span, Validation::Entropy);
     }
+}
+
+/// Whether the last few lines name a vendor.
+fn follows_vendor(text: &[u8], start: usize) -> bool {
+    let lead = &text[start.saturating_sub(160)..start];
+    let lead = &lead[memchr::memrchr(b']', lead).unwrap_or(0)..];
+    lexicon::words(lead).any(|(_, word)| lexicon::role(word) == Role::Vendor)
+}
+
+/// Whether `lead` ends with the name of a private part of a JSON Web Key.
+fn is_private_member(lead: &[u8]) -> bool {
+    let name = lead.strip_suffix(b"\": \"").or(lead.strip_suffix(b"\":\"")).unwrap_or_default();
+    let start = LETTER.start(name, name.len(), 2);
+    bytes::before(name, start) == b'"' && lexicon::is_among(&name[start..], "d k p q dp dq qi")
+}
+
+/// Digests and the ids of objects have prefixes too.
+fn is_id(token: &[u8]) -> bool {
+    const PREFIXES: &str = "sha msg toolu srvtoolu call req resp chatcmpl cmpl run file thread asst user org id pk pub cs \
+        evt price acct cus sub txn batch msgbatch gen rs fc session trace";
+    let word = LETTER.end(token, 0, 9);
+    b"_-".contains(&bytes::at(token, bytes::DIGIT.end(token, word, 3))) && lexicon::is_among(&token[..word], PREFIXES)
 }
 
 fn is_file_name(token: &[u8]) -> bool {
@@ -56,7 +90,8 @@ fn described(text: &[u8], start: usize) -> Strength {
         let is_first = end == lead.len();
         end = at;
         operators += usize::from(gap.iter().any(|byte| b"=:".contains(byte)));
-        if operators > 1 || !is_bridge(gap, is_first) || word == b"SECRET" && bytes::before(lead, at) == b'[' {
+        let is_redacted = || gap.contains(&b']') && placeholder::encloses(text, &(floor + at..floor + at + 1));
+        if operators > 1 || !is_bridge(gap, is_first) || is_redacted() {
             break;
         }
         match lexicon::role(word) {
@@ -66,9 +101,9 @@ fn described(text: &[u8], start: usize) -> Strength {
                 return if word.eq_ignore_ascii_case(b"id") { Strength::of(name) } else { Strength::Harmless };
             }
             Role::Label => break,
-            Role::Vendor if distance == 0 && operators == 1 => return Strength::Key,
+            Role::Vendor if distance == 0 && (operators == 1 || gap.contains(&b'"')) => return Strength::Key,
             Role::Vendor => has_vendor = true,
-            role @ (Role::Password | Role::Pass | Role::Secret | Role::Key) => {
+            role if role.is_keyword() => {
                 let before = words.peek().filter(|(from, word)| from + word.len() + 1 >= at);
                 let is_one_name = before.is_some_and(|(from, word)| lead[from + word.len()..at] != *b" ");
                 let before = before.map(|(_, word)| lexicon::role(word));
@@ -77,26 +112,33 @@ fn described(text: &[u8], start: usize) -> Strength {
                 has_vendor |= before == Some(Role::Vendor);
                 strength = match Strength::of_pair(before, role) {
                     near if distance == 0 => return near,
-                    Strength::Secret | Strength::Password => Strength::Faint,
+                    Strength::Token | Strength::Secret | Strength::Password => Strength::Faint,
                     _ => strength,
                 };
             }
-            Role::Qualifier if word.eq_ignore_ascii_case(b"api") => {}
+            Role::Qualifier if lexicon::is_among(word, "api private login access") => {}
             _ => distance += 1,
         }
     }
     match (has_vendor, strength) {
         (true, Strength::Faint) => Strength::Key,
-        (true, _) if operators == 1 && distance <= 1 => Strength::Faint,
+        (true, _) if distance <= operators => Strength::Faint,
         _ => strength,
     }
 }
 
+static INDENT: Set = bytes::BLANK.with(b"\"'-");
+
 /// Whether the words on both sides of `gap` speak of the same value.
 fn is_bridge(gap: &[u8], touches_token: bool) -> bool {
-    let gap = if touches_token { gap.trim_ascii_end() } else { gap };
     match gap.iter().position(|byte| b"\r\n".contains(byte)) {
-        Some(end) => touches_token && opens_value(&gap[..end]),
+        Some(end) => {
+            let next_line = gap[end..].strip_prefix(b"\r").unwrap_or(&gap[end..]);
+            touches_token
+                && opens_value(&gap[..end])
+                && matches!(next_line, [b'\n', b' ' | b'\t', rest @ ..] if INDENT.all(rest))
+                || touches_token && gap[..end].trim_ascii() == b":" && next_line.len() == 1
+        }
         None if touches_token => {
             !gap.iter().any(|byte| b";&#@".contains(byte))
                 && gap.iter().filter(|byte| byte.is_ascii_digit()).count() <= 3
@@ -113,8 +155,6 @@ fn opens_value(line_end: &[u8]) -> bool {
 fn has_token_prefix(token: &[u8]) -> bool {
     const SECRET: &str = "sk pat key token tok secret apikey sec";
     const LIKELY: &str = "api live test prod sandbox ak at rt access auth oauth";
-    const IDS: &str = "sha msg toolu srvtoolu call req resp chatcmpl cmpl run file thread asst user org id pk pub cs \
-        evt price acct cus sub txn batch msgbatch gen rs fc session trace";
     let (mut body, mut is_secret, mut is_likely) = (0, false, false);
     for _ in 0..3 {
         let end = ALNUM.end(token, body, 13);
@@ -122,21 +162,18 @@ fn has_token_prefix(token: &[u8]) -> bool {
         if !b"_-".contains(&bytes::at(token, end)) || !LETTER.has(bytes::at(word, 0)) || has_both_cases(word) {
             break;
         }
-        if body == 0 && lexicon::is_among(&word[..LETTER.end(word, 0, 13)], IDS) {
-            return false;
-        }
         is_secret |= lexicon::is_among(word, SECRET);
         is_likely |= lexicon::is_among(word, LIKELY);
         body = end + 1;
     }
     let rest = &token[body..];
     let unbroken = if body < 3 { 0 } else { rest.split(|&byte| !ALNUM.has(byte)).map(<[u8]>::len).max().unwrap_or(0) };
-    let is_strong = || has_both_cases(rest) && randomness::score(rest) >= rest.len().min(128) as i32 * 5 / 4;
+    let is_strong = || has_both_cases(rest) && randomness::score(rest) >= rest.len().min(128) as i32;
     match unbroken {
         _ if rest.contains(&b'/') || rest.len() > 256 => false,
         20.. if is_secret => is_random(rest),
         20.. if is_likely => is_strong(),
-        32.. => ALNUM.all(rest) && bytes::LOWER.has(token[0]) && is_strong(),
+        28.. => rest.len() >= 32 && bytes::LOWER.has(token[0]) && is_strong(),
         _ => is_secret && rest.len() >= 32 && is_hexadecimal(rest),
     }
 }
@@ -144,12 +181,15 @@ fn has_token_prefix(token: &[u8]) -> bool {
 /// Digests, ids, certificates and embedded files look random too, and are left alone.
 fn is_high_entropy(text: &[u8], span: &Range<usize>) -> bool {
     let token = &text[span.clone()];
-    let is_wrapped = matches!(token.len(), 64 | 76) && bytes::before(text, span.start) == b'\n';
-    let is_digest = ["sha1-", "sha256-", "sha384-", "sha512-"].iter().any(|name| bytes::begins(token, name));
+    let line_before = span.start.saturating_sub(if text[..span.start].ends_with(b"\r\n") { 2 } else { 1 });
+    let is_wrapped = bytes::before(text, span.start) == b'\n'
+        && [token.len(), line_before - bytes::BASE64.start(text, line_before, 80)]
+            .iter()
+            .any(|width| matches!(width, 64 | 76));
     (20..=256).contains(&token.len())
         && has_both_cases(token)
         && randomness::score(token) >= (token.len().min(128) as i32 * 5 / 4).max(30)
-        && !(is_wrapped || is_digest || is_hexadecimal(token) || token.starts_with(b"AAAA"))
+        && !(is_wrapped || is_hexadecimal(token) || token.starts_with(b"AAAA"))
         && !(text[..span.start].ends_with(b"base64,") || text[..span.start].ends_with(b"h1:"))
         && !(value::is_location(token) || value::is_stand_in(token))
 }

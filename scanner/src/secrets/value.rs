@@ -1,9 +1,9 @@
 //! Whether a value is a secret, or a placeholder, a reference or an identifier.
 
 use super::lexicon::{self, Role};
-use super::name::Strength;
+use super::name::{NAME, Strength};
 use super::randomness::{self, is_hexadecimal, is_random};
-use crate::bytes::{self, ALNUM, DIGIT, LETTER, LOWER, Set, WORD};
+use crate::bytes::{self, ALNUM, DIGIT, LETTER, LOWER, Set, TOKEN, WORD};
 use crate::placeholder;
 
 /// Where a value stands, from the place where a plain word is least likely to be a secret to the most.
@@ -28,21 +28,42 @@ const ORDINARY: &str = "true false null none nil undefined empty blank unset str
     include omit always never auto manual error success changed updated unchanged provided varchar char \
     callback function return await self this bcrypt argon scrypt files compat requisite sufficient";
 
+static PLAIN_TOKEN: Set = TOKEN.with(b":%!@#$*^");
+
 /// Whether `value` is a secret, given the name and the place that it has.
 pub(crate) fn is_secret(value: &[u8], strength: Strength, form: Form) -> bool {
     let fits = match strength {
         Strength::Harmless | Strength::Unknown => false,
-        Strength::Faint => value.len() >= 20 && is_token(value) && !is_hexadecimal(value),
-        Strength::Key => value.len() >= 12 && is_token(value),
-        Strength::Secret => value.len() >= 8 && (is_token(value) || is_chosen_secret(value, form)),
+        Strength::Faint | Strength::Key if is_alphabet(value) => false,
+        Strength::Faint => value.len() >= 20 && TOKEN.all(value) && is_token(value) && !is_hexadecimal(value),
+        Strength::Key => value.len() >= 12 && is_token(value) && (value.len() >= 32 || PLAIN_TOKEN.all(value)),
+        Strength::Token | Strength::Secret => {
+            value.len() >= 8 && (is_token(value) || is_chosen_secret(value, strength, form))
+        }
         Strength::Password => value.len() >= 4 && (value.len() >= 12 && is_token(value) || is_password(value, form)),
     };
-    fits && !is_stand_in(value) && !is_location(value) && !(form == Form::Code && is_expression(value))
+    let is_code = || form == Form::Code && is_expression(value) || form == Form::Line && is_generic_type(value);
+    fits && !is_stand_in(value) && !is_location(value) && !is_code()
 }
 
-/// One generated word.
+/// Generated text. The keys that frameworks generate may have the odd space.
 fn is_token(value: &[u8]) -> bool {
-    value.iter().all(u8::is_ascii_graphic) && (is_random(value) || has_random_part(value)) && !is_pattern(value)
+    let spaces = value.iter().filter(|byte| !byte.is_ascii_graphic()).count();
+    let is_generated = match spaces {
+        0 => is_random(value) || has_random_part(value),
+        _ => spaces * 16 <= value.len() && value.is_ascii() && randomness::score(value) >= value.len() as i32 * 3 / 4,
+    };
+    is_generated && !is_pattern(value)
+}
+
+fn is_alphabet(value: &[u8]) -> bool {
+    value.len() >= 26 && bytes::mentions(value, "abcdefghijklmnopqrstuvwxyz")
+}
+
+/// `Optional[str]`, `Option<String>` or `read(file)`.
+fn is_generic_type(value: &[u8]) -> bool {
+    let name = NAME.end(value, 0, 64);
+    b"[<(".contains(&bytes::at(value, name)) && b"]>)?".contains(&value[value.len() - 1]) && !is_random(&value[..name])
 }
 
 /// As in `acme-production-x7Kq2mZp9LwT4vRb`.
@@ -50,24 +71,42 @@ fn has_random_part(value: &[u8]) -> bool {
     value.split(|&byte| !ALNUM.has(byte)).any(|part| part.len() >= 16 && is_random(part))
 }
 
+/// A regular expression, or a string that is mostly escapes.
 fn is_pattern(value: &[u8]) -> bool {
-    ["a-z", "0-9]", "(?:", "\\s*", "\\s+", "\\w+", "\\d+", ".*"].iter().any(|piece| bytes::mentions(value, piece))
-        && value.iter().any(|byte| b"[(\\".contains(byte))
+    const PIECES: [&str; 10] = ["a-z", "0-9]", "(?", "[^", "\\s", "\\w", "\\d", ".*", "\\.", "\\("];
+    let is_short_and_escaped = value.len() < 32 && value.windows(2).any(|pair| matches!(pair, [b'\\', b'a'..=b'z']));
+    value.iter().any(|byte| b"[(\\".contains(byte))
+        && (is_short_and_escaped || PIECES.iter().any(|piece| bytes::mentions(value, piece)))
 }
 
 /// A token or key that a person made up.
-fn is_chosen_secret(value: &[u8], form: Form) -> bool {
-    if value.contains(&b' ') || !value.is_ascii() || is_pattern(value) {
+fn is_chosen_secret(value: &[u8], strength: Strength, form: Form) -> bool {
+    if value.contains(&b' ') || !value.is_ascii() || is_pattern(value) || is_chain(value) {
         return false;
     }
     let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
     let is_mixed = digits > 0 && value.iter().any(u8::is_ascii_alphabetic);
+    let is_made_up = strength == Strength::Secret;
+    let is_odd = || randomness::score(value) >= 4;
     match form {
-        _ if digits == value.len() => form != Form::Code && digits >= 12,
-        Form::Setting => is_mixed || value.len() >= 10 && !is_constant_name(value) && !is_chain(value),
-        Form::Quoted | Form::Line => is_mixed && !is_chain(value) && (digits >= 3 || randomness::score(value) >= 4),
-        Form::Code | Form::Argument => is_mixed && digits >= 3 && randomness::score(value) >= 4,
+        _ if digits == value.len() => digits >= if form == Form::Code { 24 } else { 12 },
+        Form::Code | Form::Argument => is_mixed && digits >= 3 && is_odd(),
+        _ if is_constant_name(value) => false,
+        _ if is_boast(value) || is_mixed && digits >= 3 => true,
+        Form::Setting => value.len() >= 10 && (is_made_up || is_mixed || LETTER.all(value)),
+        _ if is_made_up => {
+            let is_styled = !NAME.all(value) || is_mixed && randomness::has_both_cases(value);
+            is_mixed && (is_styled || is_odd()) || is_styled && is_odd() || value.len() >= 14 && LOWER.all(value)
+        }
+        _ => is_mixed && is_odd(),
     }
+}
+
+/// People call their secrets secret, and no field is called that.
+fn is_boast(value: &[u8]) -> bool {
+    let secret = value.windows(6).position(|word| word.eq_ignore_ascii_case(b"secret")).unwrap_or(0);
+    let lead = &value[..secret - usize::from(secret > 0 && !LETTER.has(value[secret - 1]))];
+    ["super", "top", "very", "big", "ultra"].iter().any(|word| bytes::ends(lead, word))
 }
 
 fn is_password(value: &[u8], form: Form) -> bool {
@@ -75,6 +114,9 @@ fn is_password(value: &[u8], form: Form) -> bool {
     let is_plain = |byte: &u8| PLAIN.has(*byte) || !byte.is_ascii();
     let letters = value.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
     if lexicon::is_among(value, ORDINARY) || is_pattern(value) || is_constant_name(value) {
+        return false;
+    }
+    if value.starts_with(b"HTTP/") || value.ends_with(b"@") && LOWER.all(&value[..value.len() - 1]) {
         return false;
     }
     if value.contains(&b' ') {
@@ -110,11 +152,11 @@ fn is_passphrase(value: &[u8]) -> bool {
 
 /// Words such as `new-password` or `authToken` name a field or a variable.
 fn is_about_secrets(value: &[u8], form: Form) -> bool {
-    let is_keyword = |word| matches!(lexicon::role(word), Role::Password | Role::Pass | Role::Secret | Role::Key);
+    let is_keyword = |word| lexicon::role(word).is_keyword();
     let mut words = lexicon::words(value);
     match form {
         Form::Setting => words.all(|(_, word)| is_keyword(word)) && value.len() <= 10,
-        _ => words.any(|(_, word)| is_keyword(word)),
+        _ => words.any(|(_, word)| is_keyword(word)) && !is_boast(value) && !bytes::begins(value, "mysecret"),
     }
 }
 
@@ -161,7 +203,9 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
         |word: &[u8]| lexicon::role(word) == Role::StandIn || lexicon::is_among(word, "your here placeholder");
     is_reference(value)
         || is_masked(value)
-        || (bytes::begins(value, "your") || lexicon::words(value).any(|(_, word)| is_marker(word)))
+        || (bytes::begins(value, "your")
+            || bytes::mentions(value, "fake")
+            || lexicon::words(value).any(|(_, word)| is_marker(word)))
             && !(is_random(value) || has_random_part(value))
 }
 

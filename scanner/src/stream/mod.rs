@@ -6,6 +6,8 @@
 
 mod colours;
 mod overlap;
+#[cfg(test)]
+mod tests;
 
 use crate::search::{Cursor, Ending, Search};
 use crate::{Finding, Pause, Scanner, bytes, wrapped};

@@ -7,15 +7,15 @@ pub(super) const SPAN: usize = 64 + 3;
 /// The first four bytes of what the detectors start from, in eight groups. `?` is any byte, and letters have either
 /// case. A group also matches mixtures of its members, so members that look alike share one.
 pub(super) const KEYWORDS: [&[&[u8; 4]]; 8] = [
-    &[b"pass", b"valu"],
+    &[b"pass", b"valu", b"salt"],
     &[b"pwd?", b"psw?"],
-    &[b"key?"],
+    &[b"key?", b"://?", b":\\/\\"],
     &[b"secr", b"secu", b"begi", b"bear"],
-    &[b"toke", b"auth", b"fied"],
-    &[b"cred", b"@tcp", b"--us"],
-    &[b"://?", b":\\/\\", b" -p?", b" -u?", b" -a?", b" -w?"],
+    &[b"toke", b"auth", b"hin:"],
+    &[b"cred", b"fied", b"ure=", b"sig="],
+    &[b" -p?", b" -u?", b" -a?", b" -w?", b"--us"],
     // 密, 秘钥, 口令 and 令牌.
-    &[b"\xe5\xaf\x86?", b"\xe7\xa7\x98?", b"\xe4\xbb\xa4?"],
+    &[b"\xe5\xaf\x86?", b"\xe7\xa7\x98?", b"\xe4\xbb\xa4?", b"@tcp"],
 ];
 
 /// For each of 64 bytes, a bit that says whether it is in the class.

@@ -163,9 +163,10 @@ fn report(search: &mut Search, rule: &'static str, shape::Match { mut span, body
     // The shorter the prefix, the more the rest has to show that it is no identifier, and no part of a blob.
     let is_generated = match marks {
         0..3 => randomness::is_random(body) && !b"+/".contains(&bytes::before(text, span.start)),
+        3..6 if is_inside_blob(text, span.start) => false,
         _ if randomness::is_hexadecimal(body) => true,
         3..5 if !bytes::ALNUM.all(body) => randomness::is_random(body),
-        _ => randomness::score(body) >= 0,
+        _ => randomness::score(body) >= 0 || bytes::ALNUM.all(body) && body.iter().any(u8::is_ascii_digit),
     };
     if !is_generated || value::is_stand_in(body) {
         return false;
@@ -174,6 +175,11 @@ fn report(search: &mut Search, rule: &'static str, shape::Match { mut span, body
     search.cursor.token_end = span.end;
     search.secret(rule, span, Validation::Format);
     true
+}
+
+fn is_inside_blob(text: &[u8], at: usize) -> bool {
+    let lead = &text[bytes::BASE64.start(text, at, 32)..at];
+    lead.len() == 32 && lead.iter().filter(|byte| byte.is_ascii_uppercase()).count() >= 6
 }
 
 /// Has even a terminal hold back the last word, if it starts with a vendor's prefix.
