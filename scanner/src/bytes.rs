@@ -26,19 +26,33 @@ impl Set {
     }
 
     /// Where the run of members that starts at `from` ends, after `most` bytes at the latest.
+    #[inline]
     pub fn end(&self, text: &[u8], from: usize, most: usize) -> usize {
-        from + text.get(from..).unwrap_or_default().iter().take(most).take_while(|&&byte| self.has(byte)).count()
+        let (mut end, text) = (from, &text[..text.len().min(from.saturating_add(most))]);
+        while end < text.len() && self.has(text[end]) {
+            end += 1;
+        }
+        end
     }
 
     /// Where the run of members that ends at `to` starts, `most` bytes back at the earliest.
+    #[inline]
     pub fn start(&self, text: &[u8], to: usize, most: usize) -> usize {
-        to - text[..to].iter().rev().take(most).take_while(|&&byte| self.has(byte)).count()
+        let floor = to.saturating_sub(most);
+        let mut rest = &text[floor..to];
+        while let [before @ .., last] = rest
+            && self.has(*last)
+        {
+            rest = before;
+        }
+        floor + rest.len()
     }
 }
 
 pub(crate) static DIGIT: Set = Set::of(b"0123456789");
 pub(crate) static HEX: Set = DIGIT.with(b"abcdefABCDEF");
 pub(crate) static LOWER: Set = Set::of(b"abcdefghijklmnopqrstuvwxyz");
+pub(crate) static UPPER: Set = Set::of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 pub(crate) static LETTER: Set = LOWER.with(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 pub(crate) static ALNUM: Set = LETTER.with(b"0123456789");
 pub(crate) static WORD: Set = ALNUM.with(b"_");
@@ -55,12 +69,23 @@ pub(crate) fn at(text: &[u8], at: usize) -> u8 {
     text.get(at).copied().unwrap_or(b'\n')
 }
 
+/// The four bytes from `from` on.
+#[inline]
+pub(crate) fn four(text: &[u8], from: usize) -> [u8; 4] {
+    #[cold]
+    fn padded(text: &[u8], from: usize) -> [u8; 4] {
+        std::array::from_fn(|index| at(text, from + index))
+    }
+    text.get(from..from + 4).and_then(|bytes| bytes.try_into().ok()).unwrap_or_else(|| padded(text, from))
+}
+
 /// The byte before `position`, or a line feed at the start of the text.
 pub(crate) fn before(text: &[u8], position: usize) -> u8 {
     at(text, position.wrapping_sub(1))
 }
 
 /// Skips the rest of an escape such as `\n`, `\u0022` or `%3D`, if `position` is just inside one.
+#[inline]
 pub(crate) fn after_escape(text: &[u8], position: usize) -> usize {
     let is_hexadecimal = |from: usize, count: usize| HEX.end(text, from, count) == from + count;
     match (before(text, position), at(text, position)) {
@@ -98,11 +123,13 @@ pub(crate) fn line_end(text: &[u8], at: usize, most: usize) -> usize {
 }
 
 /// Like `starts_with`, ignoring ASCII case.
+#[inline]
 pub(crate) fn begins(text: &[u8], word: &str) -> bool {
     text.get(..word.len()).is_some_and(|head| head.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Like `ends_with`, ignoring ASCII case.
+#[inline]
 pub(crate) fn ends(text: &[u8], word: &str) -> bool {
     text.len().checked_sub(word.len()).is_some_and(|start| text[start..].eq_ignore_ascii_case(word.as_bytes()))
 }

@@ -118,8 +118,7 @@ impl Matcher {
 
     #[inline]
     fn gram(&self, text: &[u8], at: usize) -> u32 {
-        let padded = || std::array::from_fn(|index| bytes::at(text, at + index));
-        u32::from_le_bytes(text[at..].first_chunk().copied().unwrap_or_else(padded)) & self.mask
+        u32::from_le_bytes(bytes::four(text, at)) & self.mask
     }
 
     #[inline]

@@ -43,7 +43,7 @@ pub fn from_variable(name: &str, value: &str) -> Vec<KnownValue> {
 
 /// Whether the setting as a whole is a secret, however weak.
 fn is_secret_setting(name: &str, value: &[u8]) -> bool {
-    let is_switch = || value.len() <= 2 || lexicon::is_among(value, "true false yes off none null auto");
+    let is_switch = || value.len() <= 2 || lexicon::is_among!(value, "true false yes off none null auto");
     let is_generated = || TOKEN.all(value) && randomness::is_random(value);
     let counts = match Strength::of(name.as_bytes()) {
         _ if name == "PWD" => false,
@@ -121,5 +121,5 @@ fn is_distinctive(value: &[u8]) -> bool {
         6..12 => is_mixed(value) || randomness::is_random(value),
         _ => true,
     };
-    stands_out && !lexicon::is_among(value, EVERYDAY) && !value::is_reference(value) && !value::is_masked(value)
+    stands_out && !lexicon::is_among!(value, EVERYDAY) && !value::is_reference(value) && !value::is_masked(value)
 }

@@ -7,7 +7,7 @@ use super::name::{NAME, Strength};
 use super::value::{self, Form};
 use super::{encoded, lexicon};
 use crate::Validation;
-use crate::bytes::{self, BLANK, LETTER, Set, URL_SAFE, WORD};
+use crate::bytes::{self, BLANK, LETTER, LOWER, Set, URL_SAFE, WORD};
 use crate::search::Search;
 
 /// What ties a value to its name.
@@ -29,6 +29,10 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
     let text = search.text;
     let end = URL_SAFE.end(text, at, 64);
     search.cursor.value_end = end;
+    let is_key_or_token = matches!(text[end - 1] | 0x20, b'y' | b'n');
+    if is_key_or_token && is_everyday(&text[end..]) {
+        return;
+    }
     let Some((tie, value)) = tie(text, end) else { return };
     let name = name_start(text, at)..end;
     if text[end] == b':' && value == end + 1 && bytes::before(text, name.start) == b':' {
@@ -64,6 +68,21 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
     }
 }
 
+/// A quick look for what follows most keys and tokens: the next word of a sentence, or a short word in JSON.
+#[inline]
+fn is_everyday(rest: &[u8]) -> bool {
+    match rest {
+        [b'"', b':', b'"', value @ ..] => bytes::at(value, LOWER.end(value, 0, 10)) == b'"',
+        [b' ', word @ ..] => matches!(word.get(LOWER.end(word, 0, 9)), Some(b' ' | b'\n')) && !may_link(word),
+        _ => false,
+    }
+}
+
+/// Whether `text` starts with a word that may lead from a name to its value, as in `token is …` or `token string = …`.
+fn may_link(text: &[u8]) -> bool {
+    lexicon::is_among!(&text[..LETTER.end(text, 0, 9)], "is was to as string bearer basic") || text.starts_with(b" ")
+}
+
 fn is_setter(name: &[u8]) -> bool {
     let method = &name[WORD.start(name, name.len(), 64)..];
     ["set", "with", "pass"].iter().any(|verb| bytes::begins(method, verb))
@@ -90,6 +109,11 @@ fn read_pair(search: &mut Search, end: usize) -> bool {
 pub(super) fn at_value(search: &mut Search, at: usize) {
     static BETWEEN: Set = BLANK.with(b"\r\n\"'\\,<>/");
     let text = search.text;
+    if let [b'"', b':', number @ ..] = &text[at + 5..]
+        && b",}".contains(&bytes::at(number, bytes::DIGIT.end(number, 0, 4)))
+    {
+        return;
+    }
     let Some((tie @ (Tie::Equals | Tie::Operator | Tie::Element), value)) = tie(text, at + 5) else { return };
     let word = LETTER.start(text, at, 12);
     let mut end = BETWEEN.start(text, word, 64);
@@ -111,8 +135,11 @@ pub(super) fn at_value(search: &mut Search, at: usize) {
 pub(super) fn at_chinese(search: &mut Search, name: Range<usize>, strength: Strength) {
     let text = search.text;
     let mut end = name.end;
-    if ["是", "为"].iter().any(|verb| text[end..].starts_with(verb.as_bytes())) {
+    if text[end..].starts_with("是".as_bytes()) || text[end..].starts_with("为".as_bytes()) {
         end += 3;
+    }
+    if (0xe0..0xef).contains(&bytes::at(text, end)) {
+        return;
     }
     let (tie, value) = tie(text, end).unwrap_or((Tie::Space, end));
     read(search, name, strength, tie, value);
@@ -124,6 +151,7 @@ fn name_start(text: &[u8], at: usize) -> usize {
 }
 
 /// What follows the name that ends at `end`, and where its value would start.
+#[inline]
 fn tie(text: &[u8], end: usize) -> Option<(Tie, usize)> {
     static CLOSER: Set = Set::of(b"]*");
     let closed = end + quote_length(text, end.min(text.len()));
@@ -164,7 +192,7 @@ fn opening_quote(text: &[u8], at: usize) -> Option<(usize, Form)> {
         end = LEAD.end(text, at + 12, 4);
     }
     match bytes::at(text, end) {
-        b'"' | b'\'' if lexicon::is_among(&text[at..end], "b r u l n br rb") || &text[at..end] == b"@" => {
+        b'"' | b'\'' if lexicon::is_among!(&text[at..end], "b r u l n br rb") || &text[at..end] == b"@" => {
             Some((end, Form::Quoted))
         }
         b'=' if end > at && text[end - 1] == b' ' => Some((BLANK.end(text, end + 1, 2), Form::Quoted)),
@@ -210,7 +238,7 @@ fn read_bare(search: &mut Search, name: Range<usize>, strength: Strength, tie: T
     }
     if tie == Tie::Space {
         let verb = LETTER.end(text, at, 4);
-        if lexicon::is_among(&text[at..verb], "is was to as") && b" :".contains(&bytes::at(text, verb)) {
+        if lexicon::is_among!(&text[at..verb], "is was to as") && b" :".contains(&bytes::at(text, verb)) {
             at = BLANK.end(text, verb + 1, 2);
             at += quote_length(text, at.min(text.len()));
         }
@@ -226,12 +254,11 @@ fn read_bare(search: &mut Search, name: Range<usize>, strength: Strength, tie: T
         Tie::Element if text[span.end..].starts_with(b"</") || text[span.end..].starts_with(b"]]>") => Form::Quoted,
         Tie::Element => return,
         Tie::Equals if is_setting(text, &name) => Form::Setting,
-        Tie::Space if bytes::mentions(&text[name.start.saturating_sub(64)..name.start], "login ") => {
-            if literal::ends_line(search, &span) {
-                Form::Line
-            } else {
-                Form::Code
-            }
+        Tie::Space
+            if strength == Strength::Password
+                && bytes::mentions(&text[name.start.saturating_sub(64)..name.start], "login ") =>
+        {
+            if literal::ends_line(search, &span) { Form::Line } else { Form::Code }
         }
         Tie::Space if !is_flag && !is_directive(text, &name) => Form::Code,
         _ if (is_flag || literal::starts_line(text, name.start)) && literal::ends_line(search, &span) => Form::Line,
@@ -291,7 +318,7 @@ fn is_literal_place(text: &[u8], name: &Range<usize>) -> bool {
 fn after_scheme(text: &[u8], at: usize) -> Option<usize> {
     const SCHEMES: &str = "bearer basic token bot apikey api-key key oauth ssws splunk negotiate ntlm jwt sso-key";
     let end = URL_SAFE.end(text, at, 12);
-    (bytes::at(text, end) == b' ' && lexicon::is_among(&text[at..end], SCHEMES)).then_some(end + 1)
+    (bytes::at(text, end) == b' ' && lexicon::is_among!(&text[at..end], SCHEMES)).then_some(end + 1)
 }
 
 fn judge(search: &mut Search, span: Range<usize>, strength: Strength, form: Form, has_scheme: bool) {

@@ -2,22 +2,32 @@
 
 use std::ops::Range;
 
+use super::lexicon::List;
 use super::name::{NAME, Strength};
 use super::value::{self, Form};
-use super::{lexicon, literal, url};
+use super::{literal, url};
 use crate::Validation;
 use crate::bytes::{self, BLANK};
 use crate::search::Search;
 
 /// A short option that takes a password, whether its value is attached, and the programs that have it.
-const OPTIONS: [(u8, bool, &str); 6] = [
-    (b'p', true, "mysql mysqldump mysqladmin mysqlimport mysqlsh mariadb mariadb-dump sshpass 7z 7za rar unrar"),
-    (b'p', false, "sshpass login mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh cypher-shell"),
-    (b'P', false, "sqlcmd bcp osql isql mosquitto_pub mosquitto_sub ipmitool zip unzip"),
-    (b'a', false, "redis-cli valkey-cli redis-benchmark"),
-    (b'w', false, "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd"),
-    (b'A', false, "snmpwalk snmpget"),
+static OPTIONS: [(u8, bool, List); 6] = [
+    (
+        b'p',
+        true,
+        List::of("mysql mysqldump mysqladmin mysqlimport mysqlsh mariadb mariadb-dump sshpass 7z 7za rar unrar"),
+    ),
+    (
+        b'p',
+        false,
+        List::of("sshpass login mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh cypher-shell"),
+    ),
+    (b'P', false, List::of("sqlcmd bcp osql isql mosquitto_pub mosquitto_sub ipmitool zip unzip")),
+    (b'a', false, List::of("redis-cli valkey-cli redis-benchmark")),
+    (b'w', false, List::of("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd")),
+    (b'A', false, List::of("snmpwalk snmpget")),
 ];
+static CURL: List = List::of("curl");
 
 fn argument(search: &mut Search, at: usize) -> Range<usize> {
     let text = search.text;
@@ -26,13 +36,13 @@ fn argument(search: &mut Search, at: usize) -> Range<usize> {
 }
 
 /// Whether the command that goes on at `at` has one of `programs` among its words.
-fn runs(text: &[u8], at: usize, programs: &str) -> bool {
+fn runs(text: &[u8], at: usize, programs: &List) -> bool {
     let before = &text[at.saturating_sub(200)..at];
     let ends_command = |pair: &[u8]| b"\n|;]".contains(&pair[1]) && pair[0] != b'\\' || pair == b"&&";
     let start = before.windows(2).rposition(ends_command).map_or(0, |index| index + 2);
     let words = before[start..].split(|&byte| !NAME.has(byte)).filter(|word| word.len() >= 2);
     // `sshpass -p x ssh -p 22` has two programs.
-    words.rev().take_while(|word| *word != b"ssh").any(|word| lexicon::is_among(word, programs))
+    words.rev().take_while(|word| *word != b"ssh").any(|word| programs.has(word))
 }
 
 /// Tries the short option whose dash is at `at`.
@@ -43,8 +53,8 @@ pub(super) fn at_option(search: &mut Search, at: usize) {
         return read_login(search, at, start);
     }
     let is_attached = start == at + 2;
-    let applies = |&(option, attached, programs): &(u8, bool, &str)| {
-        (option, attached) == (letter, is_attached) && runs(text, at, programs)
+    let applies = |(option, attached, programs): &(u8, bool, List)| {
+        (*option, *attached) == (letter, is_attached) && runs(text, at, programs)
     };
     if !b"-\n".contains(&bytes::at(text, start)) && OPTIONS.iter().any(applies) {
         let span = argument(search, start);
@@ -70,7 +80,7 @@ fn read_login(search: &mut Search, option: usize, at: usize) {
         search.secret("credential", user, Validation::Context);
     } else if url::is_password(&text[user], &text[password.clone()]) {
         let stands_out = value::is_secret(&text[password.clone()], Strength::Password, Form::Code);
-        report(search, password, stands_out || runs(text, option, "curl"));
+        report(search, password, stands_out || runs(text, option, &CURL));
     }
 }
 

@@ -1,6 +1,6 @@
 //! The words that names are made of, and what each says about a value.
 
-use crate::bytes::{self, ALNUM, DIGIT};
+use crate::bytes::{self, DIGIT, LETTER, LOWER, UPPER};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -128,59 +128,97 @@ const WORDS: [(Role, &str); 11] = [
     ),
 ];
 
-const SLOTS: usize = 4096;
-
-/// An open-addressed table of each word's hash, with its place in [`WORDS`] in the low byte.
-static TABLE: [u64; SLOTS] = {
-    let (mut table, mut list) = ([0; SLOTS], 0);
+static TABLE: Table<4096> = {
+    let (mut table, mut list) = (Table::of(""), 0);
     while list < WORDS.len() {
-        let mut rest = WORDS[list].1.as_bytes();
-        while !rest.is_empty() {
-            let mut length = 0;
-            while length < rest.len() && rest[length] != b' ' {
-                length += 1;
-            }
-            let hash = hash(rest.split_at(length).0);
-            let mut slot = (hash >> 52) as usize;
-            while table[slot] != 0 {
-                slot = (slot + 1) % SLOTS;
-            }
-            table[slot] = hash | list as u64;
-            rest = rest.split_at(if length < rest.len() { length + 1 } else { length }).1;
-        }
+        table.add(WORDS[list].1, list as u8);
         list += 1;
     }
     table
 };
 
-const fn hash(word: &[u8]) -> u64 {
-    let (mut hash, mut index) = (0u64, 0);
-    while index < word.len() {
-        hash = hash.rotate_left(7) ^ (word[index] | 0x20) as u64;
-        index += 1;
+/// Words of either case, by their hashes, with open addressing. The low byte of a slot is the word's tag.
+pub(crate) struct Table<const SLOTS: usize>([u64; SLOTS]);
+
+/// A short list of words.
+pub(crate) type List = Table<128>;
+
+impl<const SLOTS: usize> Table<SLOTS> {
+    /// The `words`, which spaces separate.
+    pub const fn of(words: &str) -> Self {
+        let mut table = Self([0; SLOTS]);
+        table.add(words, 0);
+        table
     }
-    hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) & !0xff
+
+    const fn add(&mut self, words: &str, tag: u8) {
+        let mut rest = words.as_bytes();
+        while !rest.is_empty() {
+            let mut length = 0;
+            while length < rest.len() && rest[length] != b' ' {
+                length += 1;
+            }
+            let (word, after) = rest.split_at(length);
+            let (slot, hash) = self.slot(word);
+            if self.0[slot] == 0 {
+                self.0[slot] = hash | tag as u64;
+            }
+            rest = after.trim_ascii_start();
+        }
+    }
+
+    /// The slot that has `word`, or else is free for it, and its hash.
+    #[inline]
+    const fn slot(&self, word: &[u8]) -> (usize, u64) {
+        let (mut hash, mut index) = (1u64, 0);
+        while index < word.len() {
+            hash = hash.rotate_left(7) ^ (word[index] | 0x20) as u64;
+            index += 1;
+        }
+        hash = hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) & !0xff;
+        let mut slot = (hash >> (64 - SLOTS.ilog2())) as usize;
+        while self.0[slot] != 0 && self.0[slot] & !0xff != hash {
+            slot = (slot + 1) % SLOTS;
+        }
+        (slot, hash)
+    }
+
+    #[inline]
+    fn tag(&self, word: &[u8]) -> Option<u8> {
+        let entry = if word.len() > 20 { 0 } else { self.0[self.slot(word).0] };
+        (entry != 0).then_some(entry as u8)
+    }
+
+    /// Whether `text` is one of the words, with any one digit after it.
+    pub fn has(&self, text: &[u8]) -> bool {
+        self.tag(&text[..DIGIT.start(text, text.len(), 1)]).is_some()
+    }
 }
 
-/// The first role listed for `word`, whatever its case.
+/// Whether a text is one of the words of a literal list.
+macro_rules! is_among {
+    ($text:expr, $words:expr) => {{
+        static LIST: $crate::secrets::lexicon::List = $crate::secrets::lexicon::List::of($words);
+        LIST.has($text)
+    }};
+}
+pub(crate) use is_among;
+
+/// The first role listed for `word`.
+#[inline]
 fn listed(word: &[u8]) -> Role {
-    let hash = hash(word);
-    let mut slot = (hash >> 52) as usize;
-    while TABLE[slot] != 0 {
-        if TABLE[slot] & !0xff == hash {
-            return WORDS[(TABLE[slot] & 0xff) as usize].0;
-        }
-        slot = (slot + 1) % SLOTS;
-    }
-    Role::Unknown
+    TABLE.tag(word).map_or(Role::Unknown, |list| WORDS[usize::from(list)].0)
 }
 
 /// The role of a word, which may be two run together, as in `PGPASSWORD`.
+#[inline]
 pub(crate) fn role(word: &[u8]) -> Role {
     let role = listed(word);
-    if role != Role::Unknown || word.len() < 5 {
-        return role;
-    }
+    let may_be_joined = word.len() >= 5 && matches!(word[word.len() - 1] | 0x20, b'd' | b'n' | b's' | b't' | b'y');
+    if role == Role::Unknown && may_be_joined { role_of_joined(word) } else { role }
+}
+
+fn role_of_joined(word: &[u8]) -> Role {
     let stem = |ending: &str| bytes::ends(word, ending).then(|| listed(&word[..word.len() - ending.len()]));
     let is_qualified =
         |ending| matches!(stem(ending), Some(Role::Qualifier | Role::Vendor | Role::Secret | Role::Token | Role::Key));
@@ -197,23 +235,25 @@ pub(crate) fn role(word: &[u8]) -> Role {
 }
 
 /// The words of `text`, last first, each with where it starts. Digits and changes of case divide words too.
-pub(crate) fn words(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
-    let mut end = text.len();
-    std::iter::from_fn(move || {
-        end = text[..end].iter().rposition(u8::is_ascii_alphabetic)? + 1;
-        let is_lower = text[end - 1].is_ascii_lowercase();
-        let same_case = |byte: &&u8| if is_lower { byte.is_ascii_lowercase() } else { byte.is_ascii_uppercase() };
-        let mut start = end - text[..end].iter().rev().take_while(same_case).count();
-        start -= usize::from(is_lower && bytes::before(text, start).is_ascii_uppercase());
-        let word = &text[start..end];
-        end = start;
-        Some((start, word))
-    })
+pub(crate) fn words(text: &[u8]) -> Words<'_> {
+    Words(text)
 }
 
-/// Whether `text` is one of the space-separated `list`, whatever its case and with any one digit after it.
-pub(crate) fn is_among(text: &[u8], list: &str) -> bool {
-    let text = &text[..DIGIT.start(text, text.len(), 1)];
-    ALNUM.has(bytes::at(text, 0))
-        && list.as_bytes().split(|&byte| byte == b' ').any(|word| word.eq_ignore_ascii_case(text))
+#[derive(Clone)]
+pub(crate) struct Words<'a>(&'a [u8]);
+
+impl<'a> Iterator for Words<'a> {
+    type Item = (usize, &'a [u8]);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut text = self.0;
+        while !LETTER.has(*text.last()?) {
+            text = &text[..text.len() - 1];
+        }
+        let mut start = LOWER.start(text, text.len(), usize::MAX);
+        start = UPPER.start(text, start, if start == text.len() { usize::MAX } else { 1 });
+        self.0 = &text[..start];
+        Some((start, &text[start..]))
+    }
 }

@@ -9,9 +9,10 @@ use crate::search::Search;
 const LONGEST: usize = 4096;
 
 /// The length of the quote at `at`, with the backslashes of the strings that it is nested in.
+#[inline]
 pub(super) fn quote_length(text: &[u8], at: usize) -> usize {
     static BACKSLASH: Set = Set::of(b"\\");
-    let mark = BACKSLASH.end(text, at, 7);
+    let mark = if bytes::at(text, at) == b'\\' { BACKSLASH.end(text, at, 7) } else { at };
     match bytes::at(text, mark) {
         b'"' | b'\'' | b'`' => mark + 1 - at,
         b'&' if text[at..].starts_with(b"&quot;") => 6,

@@ -60,15 +60,16 @@ impl Strength {
     }
 
     /// The id in `secret_id` or `stripe_client_id` is half of a credential.
-    fn of_label(label: &[u8], mut before: impl Iterator<Item = Role>) -> Self {
-        if !label.eq_ignore_ascii_case(b"id") {
-            return Self::Harmless;
-        }
-        match (before.next(), before.next()) {
-            (Some(Role::Key | Role::Secret | Role::Token), Some(Role::Qualifier | Role::Vendor)) => Self::Key,
-            (Some(Role::Qualifier), Some(Role::Vendor)) => Self::Key,
-            _ => Self::Harmless,
-        }
+    pub fn of_label(label: &[u8], mut before: impl Iterator<Item = Role>) -> Self {
+        let is_half = label.eq_ignore_ascii_case(b"id")
+            && match before.next() {
+                Some(Role::Key | Role::Secret | Role::Token) => {
+                    matches!(before.next(), Some(Role::Qualifier | Role::Vendor))
+                }
+                Some(Role::Qualifier) => before.next() == Some(Role::Vendor),
+                _ => false,
+            };
+        if is_half { Self::Key } else { Self::Harmless }
     }
 
     fn weaker(self) -> Self {

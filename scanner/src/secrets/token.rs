@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lexicon::{self, Role};
-use super::name::Strength;
+use super::name::{NAME, Strength};
 use super::randomness::{self, has_both_cases, is_hexadecimal, is_random};
 use super::value::{self, Form};
 use crate::bytes::{self, ALNUM, LETTER, PADDING, RUN, Set};
@@ -15,11 +15,11 @@ const LONGEST: usize = 4096;
 const NEARBY: usize = 96;
 
 /// Tries the run of token characters that starts at `start`.
-pub(super) fn at_run(search: &mut Search, start: usize, settings: &Settings) {
+pub(super) fn at_run(search: &mut Search, start: usize, is_digest: bool, settings: &Settings) {
     static STOP: Set = Set::of(b".");
     let text = search.text;
-    let strength = described(text, start);
-    if strength == Strength::Harmless {
+    let strength = labelled(text, start).unwrap_or_else(|| described(text, start));
+    if strength == Strength::Harmless || is_digest && strength == Strength::Unknown {
         return;
     }
     let mut end = RUN.end(text, start, LONGEST);
@@ -28,7 +28,8 @@ pub(super) fn at_run(search: &mut Search, start: usize, settings: &Settings) {
     }
     let end = STOP.start(text, end, end - start);
     let padded = PADDING.end(text, end, 2);
-    let span = start..if ALNUM.has(bytes::at(text, padded)) { end } else { padded };
+    let is_padded = !ALNUM.has(bytes::at(text, padded)) && bytes::at(text, padded) != b'[';
+    let span = start..if is_padded { padded } else { end };
     let token = &text[span.clone()];
     if token.len() < 16
         || b"(@".contains(&bytes::at(text, span.end))
@@ -62,7 +63,7 @@ fn follows_vendor(text: &[u8], start: usize) -> bool {
 fn is_private_member(lead: &[u8]) -> bool {
     let name = lead.strip_suffix(b"\": \"").or(lead.strip_suffix(b"\":\"")).unwrap_or_default();
     let start = LETTER.start(name, name.len(), 2);
-    bytes::before(name, start) == b'"' && lexicon::is_among(&name[start..], "d k p q dp dq qi")
+    bytes::before(name, start) == b'"' && lexicon::is_among!(&name[start..], "d k p q dp dq qi")
 }
 
 /// Digests and the ids of objects have prefixes too.
@@ -70,7 +71,7 @@ fn is_id(token: &[u8]) -> bool {
     const PREFIXES: &str = "sha msg toolu srvtoolu call req resp chatcmpl cmpl run file thread asst user org id pk pub cs \
         evt price acct cus sub txn batch msgbatch gen rs fc session trace";
     let word = LETTER.end(token, 0, 9);
-    b"_-".contains(&bytes::at(token, bytes::DIGIT.end(token, word, 3))) && lexicon::is_among(&token[..word], PREFIXES)
+    b"_-".contains(&bytes::at(token, bytes::DIGIT.end(token, word, 3))) && lexicon::is_among!(&token[..word], PREFIXES)
 }
 
 fn is_file_name(token: &[u8]) -> bool {
@@ -78,11 +79,22 @@ fn is_file_name(token: &[u8]) -> bool {
     bytes::before(token, stem) == b'.' && bytes::at(token, stem).is_ascii_lowercase()
 }
 
+/// The strength of the name before `start`, if it ends with a label. That settles most tokens in logs and data.
+#[inline]
+fn labelled(text: &[u8], start: usize) -> Option<Strength> {
+    static ASSIGNS: Set = Set::of(b"\"\\=: ");
+    let lead = &text[start.saturating_sub(NEARBY)..ASSIGNS.start(text, start, 6)];
+    let mut words = lexicon::words(lead.last().is_some_and(|&byte| LETTER.has(byte)).then_some(lead)?);
+    let (at, label) = words.next().filter(|(_, word)| lexicon::role(word) == Role::Label)?;
+    let before = words.take_while(|_| NAME.has(bytes::before(lead, at))).map(|(_, word)| lexicon::role(word));
+    Some(Strength::of_label(label, before))
+}
+
 /// What the words before `start` say: those on its line, or those of a name that ends the line before.
 fn described(text: &[u8], start: usize) -> Strength {
     let floor = start.saturating_sub(NEARBY);
     let lead = &text[floor..start];
-    let mut words = lexicon::words(lead).peekable();
+    let mut words = lexicon::words(lead);
     let (mut end, mut operators, mut distance, mut strength) = (lead.len(), 0, 0, Strength::Unknown);
     let mut has_vendor = false;
     while let Some((at, word)) = words.next().filter(|_| distance <= 4) {
@@ -97,14 +109,13 @@ fn described(text: &[u8], start: usize) -> Strength {
         match lexicon::role(word) {
             Role::Filler => {}
             Role::Label | Role::Public if distance == 0 => {
-                let name = &lead[super::name::NAME.start(lead, at, 48)..at + word.len()];
-                return if word.eq_ignore_ascii_case(b"id") { Strength::of(name) } else { Strength::Harmless };
+                return Strength::Harmless;
             }
             Role::Label => break,
             Role::Vendor if distance == 0 && (operators == 1 || gap.contains(&b'"')) => return Strength::Key,
             Role::Vendor => has_vendor = true,
             role if role.is_keyword() => {
-                let before = words.peek().filter(|(from, word)| from + word.len() + 1 >= at);
+                let before = words.clone().next().filter(|(from, word)| from + word.len() + 1 >= at);
                 let is_one_name = before.is_some_and(|(from, word)| lead[from + word.len()..at] != *b" ");
                 let before = before.map(|(_, word)| lexicon::role(word));
                 let before =
@@ -116,7 +127,7 @@ fn described(text: &[u8], start: usize) -> Strength {
                     _ => strength,
                 };
             }
-            Role::Qualifier if lexicon::is_among(word, "api private login access") => {}
+            Role::Qualifier if lexicon::is_among!(word, "api private login access") => {}
             _ => distance += 1,
         }
     }
@@ -162,8 +173,8 @@ fn has_token_prefix(token: &[u8]) -> bool {
         if !b"_-".contains(&bytes::at(token, end)) || !LETTER.has(bytes::at(word, 0)) || has_both_cases(word) {
             break;
         }
-        is_secret |= lexicon::is_among(word, SECRET);
-        is_likely |= lexicon::is_among(word, LIKELY);
+        is_secret |= lexicon::is_among!(word, SECRET);
+        is_likely |= lexicon::is_among!(word, LIKELY);
         body = end + 1;
     }
     let rest = &token[body..];

@@ -62,7 +62,11 @@ pub(crate) fn login(text: &[u8], at: usize) -> Option<Login> {
 }
 
 pub(super) fn at_scheme(search: &mut Search, at: usize) {
+    static HOST: Set = URL_SAFE.with(b".");
     let text = search.text;
+    if bytes::at(text, HOST.end(text, at + 3, 256)) == b'/' && text[at + 1] == b'/' {
+        return;
+    }
     let Some(login) = login(text, at).filter(|_| ALNUM.has(bytes::before(text, at))) else { return };
     let (user, password) = (&text[login.user.clone()], &text[login.password()]);
     let is_filler = password.is_empty() || password.starts_with(b"x-oauth") || password.len() == 1;
@@ -78,7 +82,7 @@ pub(super) fn is_password(user: &[u8], password: &[u8]) -> bool {
     const EXAMPLES: &str = "pass passwd password pwd secret token mypass mypassword mysecret bar baz";
     let is_weak = || password.len() >= 4 && !ALNUM.all(password) && !value::is_stand_in(password);
     (value::is_secret(password, Strength::Password, Form::Setting) || is_weak() && randomness::score(password) > 0)
-        && !lexicon::is_among(password, EXAMPLES)
+        && !lexicon::is_among!(password, EXAMPLES)
         && (user != password || randomness::is_random(password))
 }
 

@@ -74,9 +74,9 @@ fn has_random_part(value: &[u8]) -> bool {
 /// A regular expression, or a string that is mostly escapes.
 fn is_pattern(value: &[u8]) -> bool {
     const PIECES: [&str; 10] = ["a-z", "0-9]", "(?", "[^", "\\s", "\\w", "\\d", ".*", "\\.", "\\("];
-    let is_short_and_escaped = value.len() < 32 && value.windows(2).any(|pair| matches!(pair, [b'\\', b'a'..=b'z']));
-    value.iter().any(|byte| b"[(\\".contains(byte))
-        && (is_short_and_escaped || PIECES.iter().any(|piece| bytes::mentions(value, piece)))
+    let is_short_and_escaped = || value.len() < 32 && value.windows(2).any(|pair| matches!(pair, [b'\\', b'a'..=b'z']));
+    value.iter().any(|byte| matches!(byte, b'[' | b'(' | b'\\'))
+        && (is_short_and_escaped() || PIECES.iter().any(|piece| bytes::mentions(value, piece)))
 }
 
 /// A token or key that a person made up.
@@ -113,7 +113,7 @@ fn is_password(value: &[u8], form: Form) -> bool {
     static PLAIN: Set = LETTER.with(b"_-. :/,'()?");
     let is_plain = |byte: &u8| PLAIN.has(*byte) || !byte.is_ascii();
     let letters = value.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
-    if lexicon::is_among(value, ORDINARY) || is_pattern(value) || is_constant_name(value) {
+    if lexicon::is_among!(value, ORDINARY) || is_pattern(value) || is_constant_name(value) {
         return false;
     }
     if value.starts_with(b"HTTP/") || value.ends_with(b"@") && LOWER.all(&value[..value.len() - 1]) {
@@ -145,7 +145,7 @@ fn is_passphrase(value: &[u8]) -> bool {
     static PHRASE: Set = LOWER.with(b" 0123456789");
     const GRAMMAR: &str = "a an the is are was be to of for in on or and not no with must can has this that";
     let mut words = value.split(|&byte| byte == b' ');
-    let is_prose = words.any(|word| word.is_empty() || lexicon::is_among(word, GRAMMAR));
+    let is_prose = words.any(|word| word.is_empty() || lexicon::is_among!(word, GRAMMAR));
     let is_phrase = PHRASE.all(value) && value.len() >= 16 || value.is_ascii() && randomness::score(value) >= 6;
     is_phrase && value.len() <= 200 && !is_prose && !is_about_secrets(value, Form::Quoted)
 }
@@ -174,6 +174,9 @@ fn is_chain(value: &[u8]) -> bool {
 }
 
 fn is_expression(value: &[u8]) -> bool {
+    if WORD.all(value) {
+        return false;
+    }
     let has_operator =
         value.windows(2).any(|pair| matches!(pair, b"||" | b"&&" | b"=>" | b"->" | b"::" | b"?." | b"??"));
     has_operator
@@ -199,18 +202,20 @@ pub(crate) fn is_location(value: &[u8]) -> bool {
 
 /// Whether `value` stands for a secret that is elsewhere, or that the reader is to fill in.
 pub(crate) fn is_stand_in(value: &[u8]) -> bool {
-    let is_marker =
-        |word: &[u8]| lexicon::role(word) == Role::StandIn || lexicon::is_among(word, "your here placeholder");
-    is_reference(value)
-        || is_masked(value)
-        || (bytes::begins(value, "your")
+    let is_marker = |word| lexicon::role(word) == Role::StandIn || lexicon::is_among!(word, "your here placeholder");
+    let has_marker = || {
+        bytes::begins(value, "your")
             || bytes::mentions(value, "fake")
-            || lexicon::words(value).any(|(_, word)| is_marker(word)))
-            && !(is_random(value) || has_random_part(value))
+            || lexicon::words(value).any(|(_, word)| is_marker(word))
+    };
+    is_reference(value) || is_masked(value) || !(is_random(value) || has_random_part(value)) && has_marker()
 }
 
 pub(crate) fn is_reference(value: &[u8]) -> bool {
     static VARIABLE: Set = WORD.with(b".:-$/");
+    if ALNUM.all(value) {
+        return false;
+    }
     let opens = |pair: &[u8]| matches!(pair, b"${" | b"{{" | b"#{" | b"%{" | b"$(" | b"%(" | b"<%" | b"{%" | b"\\(");
     let is_template = value.windows(2).position(opens).is_some_and(|at| {
         at == 0 || value[at..].iter().any(|byte| b"})>".contains(byte)) && randomness::score(value) < 24
@@ -235,17 +240,23 @@ pub(crate) fn is_reference(value: &[u8]) -> bool {
 /// `****`, `sk-xxxxxxxx`, `abcd...`, or a vendor's documented example.
 pub(crate) fn is_masked(value: &[u8]) -> bool {
     let value = &value[..value.len().min(256)];
+    let has_three_alike = value.array_windows().fold(false, |found, [a, b, c]| found | (a == b) & (b == c));
+    has_three_alike && is_crossed_out(value)
+        || value.array_windows().any(|word| word == b"EXAMPLE" || word == b"REDACTE")
+        || !value.is_ascii() && value.windows(3).any(|mark| mark == "…".as_bytes() || mark == "•".as_bytes())
+}
+
+fn is_crossed_out(value: &[u8]) -> bool {
     let mut crosses = 0;
     for run in value.chunk_by(|a, b| a == b).filter(|run| run.len() >= 3) {
         match run[0] {
             b'*' => return true,
             b'.' if value.len() < 40 || value.ends_with(b"...") => return true,
+            b'x' | b'X' if run.len() >= 7 => return true,
             b'x' | b'X' | b'0' | b'#' => crosses += run.len(),
             _ if run.len() * 3 >= value.len() * 2 => return true,
             _ => {}
         }
     }
     crosses * 2 >= value.len()
-        || value.windows(3).any(|bytes| bytes == "…".as_bytes() || bytes == "•".as_bytes())
-        || value.windows(7).any(|word| matches!(word, b"EXAMPLE" | b"xxxxxxx" | b"XXXXXXX" | b"REDACTE"))
 }

@@ -1,32 +1,13 @@
 //! Classifies bytes with AVX2 or NEON. A byte's two halves each index a 16-entry table, and the results are ANDed.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
+
+use super::Classes;
+use super::keywords::KEYWORDS;
+
 /// The bytes that a block's classes depend on: its own 64, and the rest of a keyword that starts in its last.
 pub(super) const SPAN: usize = 64 + 3;
-
-/// The first four bytes of what the detectors start from, in eight groups. `?` is any byte, and letters have either
-/// case. A group also matches mixtures of its members, so members that look alike share one.
-pub(super) const KEYWORDS: [&[&[u8; 4]]; 8] = [
-    &[b"pass", b"valu", b"salt"],
-    &[b"pwd?", b"psw?"],
-    &[b"key?", b"://?", b":\\/\\"],
-    &[b"secr", b"secu", b"begi", b"bear"],
-    &[b"toke", b"auth", b"hin:"],
-    &[b"cred", b"fied", b"ure=", b"sig="],
-    &[b" -p?", b" -u?", b" -a?", b" -w?", b"--us"],
-    // 密, 秘钥, 口令 and 令牌.
-    &[b"\xe5\xaf\x86?", b"\xe7\xa7\x98?", b"\xe4\xbb\xa4?", b"@tcp"],
-];
-
-/// For each of 64 bytes, a bit that says whether it is in the class.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Classes {
-    pub keywords: u64,
-    pub letters: u64,
-    pub digits: u64,
-    /// See [`crate::bytes::RUN`].
-    pub run: u64,
-}
 
 /// Indexed by the low half of a byte, and by the high half.
 type Table = [[u8; 16]; 2];
@@ -40,9 +21,12 @@ const fn with(mut table: Table, bit: usize, byte: u8) -> Table {
 const DIGITS: u8 = 0b1;
 const LETTERS: u8 = 0b110;
 const RUN: u8 = 0b11_1111;
+const HEXADECIMAL: u8 = 0b1100_0001;
 
+/// Each bit stands for all the bytes that mix the halves of its members.
 static CLASSES: Table = {
-    let members: [&[u8]; 6] = [b"0123456789", b"ABCDEFGHIJKLMNOa", b"PQRSTUVWXYZp", b"+-./", b"_", b"~"];
+    let members: [&[u8]; 8] =
+        [b"0123456789", b"ABCDEFGHIJKLMNOa", b"PQRSTUVWXYZp", b"+-./", b"_", b"~", b"ABCDEFa", b"-"];
     let (mut table, mut bit) = ([[0; 16]; 2], 0);
     while bit < members.len() {
         let mut index = 0;
@@ -58,15 +42,10 @@ static CLASSES: Table = {
 /// For each of a keyword's four bytes, the groups that allow a byte there.
 static GROUPS: [Table; 4] = {
     let (mut tables, mut step) = ([[[0; 16]; 2]; 4], 0);
-    while step < 8 * 4 * 256 {
-        let (group, place, byte) = (step / 1024, step / 256 % 4, (step % 256) as u8);
-        let mut index = 0;
-        while index < KEYWORDS[group].len() {
-            let wanted = KEYWORDS[group][index][place];
-            if wanted == b'?' || wanted == byte.to_ascii_lowercase() {
-                tables[place] = with(tables[place], group, byte);
-            }
-            index += 1;
+    while step < KEYWORDS.len() * 4 * 256 {
+        let ((word, _, group), place, byte) = (KEYWORDS[step / 1024], step / 256 % 4, (step % 256) as u8);
+        if word[place] == b'?' || word[place] == byte.to_ascii_lowercase() {
+            tables[place] = with(tables[place], group as usize, byte);
         }
         step += 1;
     }
@@ -81,27 +60,46 @@ pub(super) struct Kernel {
 impl Kernel {
     pub fn detect() -> Self {
         #[cfg(target_arch = "x86_64")]
-        let has_vectors = is_x86_feature_detected!("avx2");
+        let has_vectors =
+            is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2");
         #[cfg(not(target_arch = "x86_64"))]
         let has_vectors = cfg!(all(target_arch = "aarch64", target_feature = "neon"));
         Self { has_vectors }
     }
 
-    /// Fills `classes` from the start of `text`, which has [`SPAN`] bytes for each block.
-    pub fn classify(self, text: &[u8], classes: &mut [Classes]) {
+    /// Fills `blocks` of `classes` from the start of `text`, which has [`SPAN`] bytes for each.
+    pub fn classify(self, text: &[u8], blocks: Range<usize>, classes: &mut Classes) {
         #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
         if self.has_vectors {
             // SAFETY: `detect` saw that this processor has the one feature that `vectors::classify` enables.
-            return unsafe { vectors::classify(text, classes) };
+            return unsafe { vectors::classify(text, blocks, classes) };
         }
-        for (classes, block) in classes.iter_mut().zip(text.windows(SPAN).step_by(64)) {
+        for (index, block) in blocks.zip(text.windows(SPAN).step_by(64)) {
             let look_up = |table: &Table, byte: u8| table[0][usize::from(byte & 15)] & table[1][usize::from(byte >> 4)];
-            let class = |bits| mask(|at| look_up(&CLASSES, block[at]) & bits);
             let keywords =
-                mask(|at| (0..4).fold(!0, |groups, place| groups & look_up(&GROUPS[place], block[at + place])));
-            *classes = Classes { keywords, letters: class(LETTERS), digits: class(DIGITS), run: class(RUN) };
+                |at: usize| (0..4).fold(!0, |groups, place| groups & look_up(&GROUPS[place], block[at + place]));
+            let escapes = mask(|at| b"\\%".contains(&block[at]).into());
+            store(classes, index, mask(keywords), escapes, |bits| mask(|at| look_up(&CLASSES, block[at]) & bits));
         }
     }
+
+    /// Runs `work`, compiled for the processor's vector and bit instructions as far as it is inlined.
+    #[inline(always)]
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_vectors {
+            // SAFETY: `detect` saw that this processor has the three features that `vectors::run` enables.
+            return unsafe { vectors::run(work) };
+        }
+        work()
+    }
+}
+
+#[inline(always)]
+fn store(classes: &mut Classes, block: usize, keywords: u64, escapes: u64, class: impl Fn(u8) -> u64) {
+    (classes.keywords[block], classes.escapes[block]) = (keywords, escapes);
+    (classes.letters[block], classes.digits[block]) = (class(LETTERS), class(DIGITS));
+    (classes.run[block], classes.hexadecimal[block]) = (class(RUN), class(HEXADECIMAL));
 }
 
 fn mask(bits: impl Fn(usize) -> u8) -> u64 {
@@ -120,8 +118,13 @@ mod vectors {
         unsafe { _mm256_loadu_si256(bytes[..32].as_ptr().cast()) }
     }
 
+    #[target_feature(enable = "avx2,bmi1,bmi2")]
+    pub(super) fn run<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
     #[target_feature(enable = "avx2")]
-    pub(super) fn classify(text: &[u8], classes: &mut [Classes]) {
+    pub(super) fn classify(text: &[u8], blocks: Range<usize>, classes: &mut Classes) {
         let widen = |table: &Table| table.map(|half| load([half, half].as_flattened()));
         let (kinds, groups, low) = (widen(&CLASSES), GROUPS.each_ref().map(widen), _mm256_set1_epi8(15));
         let look_up = |table: &[__m256i; 2], bytes: &[u8]| {
@@ -136,6 +139,10 @@ mod vectors {
                 _mm256_and_si256(look_up(&groups[2], &bytes[2..]), look_up(&groups[3], &bytes[3..])),
             )
         };
+        let escapes = |bytes: &[u8]| {
+            let is = |byte: u8| _mm256_cmpeq_epi8(load(bytes), _mm256_set1_epi8(byte as i8));
+            _mm256_or_si256(is(b'\\'), is(b'%'))
+        };
         let mask = |halves: [__m256i; 2], bits: u8| {
             let zeros = |half| {
                 let kept = _mm256_and_si256(half, _mm256_set1_epi8(bits as i8));
@@ -143,15 +150,14 @@ mod vectors {
             };
             !(zeros(halves[0]) | zeros(halves[1]) << 32)
         };
-        for (index, classes) in classes.iter_mut().enumerate() {
-            let block = &text[index * 64..][..SPAN];
+        for (step, index) in blocks.enumerate() {
+            let block = &text[step * 64..][..SPAN];
             let found = [look_up(&kinds, block), look_up(&kinds, &block[32..])];
-            *classes = Classes {
-                keywords: mask([keywords(block), keywords(&block[32..])], !0),
-                letters: mask(found, LETTERS),
-                digits: mask(found, DIGITS),
-                run: mask(found, RUN),
-            };
+            let (keywords, escapes) = (
+                mask([keywords(block), keywords(&block[32..])], !0),
+                mask([escapes(block), escapes(&block[32..])], !0),
+            );
+            store(classes, index, keywords, escapes, |bits| mask(found, bits));
         }
     }
 }
@@ -169,7 +175,7 @@ mod vectors {
     }
 
     #[target_feature(enable = "neon")]
-    pub(super) fn classify(text: &[u8], classes: &mut [Classes]) {
+    pub(super) fn classify(text: &[u8], blocks: Range<usize>, classes: &mut Classes) {
         let widen = |table: &Table| table.map(|half| load(&half));
         let (kinds, groups) = (widen(&CLASSES), GROUPS.each_ref().map(widen));
         let weights = load(&[1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128]);
@@ -181,21 +187,22 @@ mod vectors {
             let first = vandq_u8(look_up(&groups[0], bytes), look_up(&groups[1], &bytes[1..]));
             vandq_u8(first, vandq_u8(look_up(&groups[2], &bytes[2..]), look_up(&groups[3], &bytes[3..])))
         };
+        let escapes =
+            |bytes: &[u8]| vorrq_u8(vceqq_u8(load(bytes), vdupq_n_u8(b'\\')), vceqq_u8(load(bytes), vdupq_n_u8(b'%')));
         // NEON has no instruction that gathers a bit from each byte, so each gets its weight and neighbours are added.
         let mask = |quarters: [uint8x16_t; 4], bits: u8| {
             let [a, b, c, d] = quarters.map(|quarter| vandq_u8(vtstq_u8(quarter, vdupq_n_u8(bits)), weights));
             let sums = vpaddq_u8(vpaddq_u8(a, b), vpaddq_u8(c, d));
             vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0)
         };
-        for (index, classes) in classes.iter_mut().enumerate() {
-            let block = &text[index * 64..][..SPAN];
+        for (step, index) in blocks.enumerate() {
+            let block = &text[step * 64..][..SPAN];
             let found = [0, 16, 32, 48].map(|at| look_up(&kinds, &block[at..]));
-            *classes = Classes {
-                keywords: mask([0, 16, 32, 48].map(|at| keywords(&block[at..])), !0),
-                letters: mask(found, LETTERS),
-                digits: mask(found, DIGITS),
-                run: mask(found, RUN),
-            };
+            let (keywords, escapes) = (
+                mask([0, 16, 32, 48].map(|at| keywords(&block[at..])), !0),
+                mask([0, 16, 32, 48].map(|at| escapes(&block[at..])), !0),
+            );
+            store(classes, index, keywords, escapes, |bits| mask(found, bits));
         }
     }
 }
@@ -203,19 +210,20 @@ mod vectors {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::bytes::{self, DIGIT, HEX, LETTER};
 
     #[test]
     fn vectors_agree_with_plain_code_and_with_the_byte_sets() {
-        let keywords = KEYWORDS.iter().flat_map(|group| group.iter().flat_map(|word| **word));
+        let keywords = KEYWORDS.iter().flat_map(|(word, ..)| **word);
         let text: Vec<u8> = (0..=255).chain(keywords).cycle().take(64 * 64 + SPAN).collect();
-        let (mut fast, mut plain) = ([Classes::default(); 64], [Classes::default(); 64]);
-        Kernel::detect().classify(&text, &mut fast);
-        Kernel { has_vectors: false }.classify(&text, &mut plain);
+        let (mut fast, mut plain) = (Classes::NONE, Classes::NONE);
+        Kernel::detect().classify(&text, 0..64, &mut fast);
+        Kernel { has_vectors: false }.classify(&text, 0..64, &mut plain);
         assert_eq!(fast, plain);
         for (at, &byte) in text[..256].iter().enumerate() {
-            let Classes { letters, digits, run, .. } = plain[at / 64];
-            let expected = [byte.is_ascii_alphabetic(), byte.is_ascii_digit(), crate::bytes::RUN.has(byte)];
-            assert_eq!([letters, digits, run].map(|class| class >> (at % 64) & 1 == 1), expected, "{byte}");
+            let found = [plain.letters, plain.digits, plain.run, plain.hexadecimal];
+            let expected = [LETTER.has(byte), DIGIT.has(byte), bytes::RUN.has(byte), HEX.has(byte) || byte == b'-'];
+            assert_eq!(found.map(|class| class[at / 64] >> (at % 64) & 1 == 1), expected, "{byte}");
         }
     }
 }

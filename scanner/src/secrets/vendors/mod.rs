@@ -21,8 +21,10 @@ struct Format {
     shape: (u16, u16),
     /// The next format on the same chain.
     next: u16,
-    /// Where the first literal byte is in a token, and in the shape.
+    /// Where a token has its first literal byte, and that byte.
     probe: (u8, u8),
+    /// The first four literal bytes or fewer, and a mask for them.
+    start: (u32, u32),
 }
 
 impl Format {
@@ -45,13 +47,14 @@ struct Index {
     unprefixed: u16,
 }
 
-const fn hash(first: u8, second: u8, third: u8) -> usize {
-    (u32::from_le_bytes([first, second, third, 0]).wrapping_mul(0x9e37_79b1) >> 16) as usize
+/// The hash of the first three bytes.
+const fn hash(bytes: [u8; 4]) -> usize {
+    ((u32::from_le_bytes(bytes) << 8).wrapping_mul(0x9e37_79b1) >> 16) as usize
 }
 
 static INDEX: Index = {
     let source = SOURCE.as_bytes();
-    let blank = Format { rule: (0, 0), shape: (0, 0), next: NONE, probe: (0, 0) };
+    let blank = Format { rule: (0, 0), shape: (0, 0), next: NONE, probe: (0, 0), start: (0, 0) };
     let mut index = Index { formats: [blank; MOST], filter: [0; 1024], chains: [NONE; 1024], unprefixed: NONE };
     let (mut count, mut end, mut rule) = (0, source.len(), (0, 0));
     // Backwards, so that each chain is in the order of the file.
@@ -84,18 +87,20 @@ impl Index {
     const fn link(&mut self, number: usize, shape: &[u8]) {
         let head = if shape[0] == b'{' {
             let (length, rest) = shape::number(shape.split_at(2).1);
-            self.formats[number].probe = (length as u8, (shape.len() - rest.len() + 1) as u8);
+            self.formats[number].probe = (length as u8, rest[1]);
             &mut self.unprefixed
         } else {
+            let mask = u32::MAX >> if shape[2] == b'{' { 16 } else { 8 * (shape[3] == b'{') as u32 };
+            self.formats[number].start = (u32::from_le_bytes([shape[0], shape[1], shape[2], shape[3]]) & mask, mask);
             let mut third = 0;
             while third < 128 {
-                if shape[2] == third || shape[2] == b'{' && RUN.has(third) {
-                    let bit = hash(shape[0], shape[1], third);
+                if shape[2] == third || shape[2] == b'{' && shape::class(shape[3]).has(third) {
+                    let bit = hash([shape[0], shape[1], third, 0]);
                     self.filter[bit / 64] |= 1 << (bit % 64);
                 }
                 third += 1;
             }
-            &mut self.chains[hash(shape[0], shape[1], 0) / 64]
+            &mut self.chains[hash([shape[0], shape[1], 0, 0]) / 64]
         };
         self.formats[number].next = *head;
         *head = number as u16;
@@ -106,15 +111,17 @@ impl Index {
     }
 
     fn prefixed(&self, text: &[u8], at: usize) -> impl Iterator<Item = &Format> {
-        self.chain(self.chains[hash(bytes::at(text, at), bytes::at(text, at + 1), 0) / 64])
+        let word @ [first, second, ..] = bytes::four(text, at);
+        let starts = move |format: &&Format| u32::from_le_bytes(word) & format.start.1 == format.start.0;
+        self.chain(self.chains[hash([first, second, 0, 0]) / 64]).filter(starts)
     }
 }
 
-/// Whether [`at_word`] could find anything at `at`, which has three bytes after it.
+/// Whether [`at_word`] could find anything at `at`.
 #[inline]
 pub(super) fn may_start(text: &[u8], at: usize) -> bool {
-    let bit = hash(text[at], text[at + 1], text[at + 2]);
-    (INDEX.filter[bit / 64] >> (bit % 64) & 1 == 1) | matches!(bytes::before(text, at), b'\\' | b'%')
+    let bit = hash(bytes::four(text, at));
+    INDEX.filter[bit / 64] >> (bit % 64) & 1 == 1
 }
 
 /// Tries the formats whose prefix could be at `at`.
@@ -125,29 +132,37 @@ pub(super) fn at_word(search: &mut Search, at: usize) {
     }
 }
 
-/// Tries the formats that have their mark further in, or that start with less than 16 token characters.
-pub(super) fn at_run(search: &mut Search, at: usize) {
+/// Tries the formats that have their mark further in.
+pub(super) fn at_run(search: &mut Search, at: usize) -> bool {
     let text = search.text;
-    let is_marked = |format: &&Format| {
-        bytes::at(text, at + usize::from(format.probe.0)) == format.shape()[usize::from(format.probe.1)]
-    };
-    if INDEX.chain(INDEX.unprefixed).filter(is_marked).any(|format| try_format(search, format, at)) {
-        return;
+    let is_marked = |format: &&Format| bytes::at(text, at + usize::from(format.probe.0)) == format.probe.1;
+    INDEX.chain(INDEX.unprefixed).filter(is_marked).any(|format| try_format(search, format, at))
+}
+
+/// Tries the formats that start with less than 16 token characters and go on at `at`, after a mark such as `$`.
+#[inline]
+pub(super) fn after_mark(search: &mut Search, at: usize) {
+    if matches!(bytes::before(search.text, at), b'$' | b':' | b'|' | b'!') {
+        try_short_starts(search, at);
     }
+}
+
+fn try_short_starts(search: &mut Search, at: usize) {
     static LEAD: bytes::Set = RUN.with(b"$:|!=,");
-    if b"$:|!".contains(&bytes::before(text, at)) {
-        let lead = LEAD.start(text, at, 48);
-        let starts = (lead..at).filter(|&start| text[start] == b'$' || bytes::starts_word(text, start));
-        for start in starts.filter(|&start| start >= search.cursor.token_end).collect::<Vec<_>>() {
-            if INDEX.prefixed(text, start).any(|format| try_format(search, format, start)) {
-                return;
-            }
+    let text = search.text;
+    for start in LEAD.start(text, at, 48).max(search.cursor.token_end)..at {
+        let is_start = text[start] == b'$' || !bytes::ALNUM.has(bytes::before(text, start));
+        if is_start
+            && may_start(text, start)
+            && INDEX.prefixed(text, start).any(|format| try_format(search, format, start))
+        {
+            return;
         }
-        // A Telegram bot's number has no fixed length.
-        let number = DIGIT.start(text, at - 1, 12);
-        if let (6.., Ok(found)) = (at - 1 - number, shape::find(b":AA{w32-34}", text, at - 1)) {
-            report(search, "telegram_bot_token", shape::Match { span: number..found.span.end, ..found });
-        }
+    }
+    // A Telegram bot's number has no fixed length.
+    let number = DIGIT.start(text, at - 1, 12);
+    if let (6.., Ok(found)) = (at - 1 - number, shape::find(b":AA{w32-34}", text, at - 1)) {
+        report(search, "telegram_bot_token", shape::Match { span: number..found.span.end, ..found });
     }
 }
 

@@ -49,7 +49,7 @@ pub(super) const fn number(mut text: &[u8]) -> (usize, &[u8]) {
     (number, text)
 }
 
-fn class(letter: u8) -> &'static Set {
+pub(super) const fn class(letter: u8) -> &'static Set {
     match letter {
         b'a' => &ALNUM,
         b'b' => &BASE64,
