@@ -33,8 +33,8 @@ mod settings;
 mod stream;
 #[cfg(test)]
 mod testing;
-mod wrapped;
 mod window;
+mod wrapped;
 
 pub use detector::Detector;
 pub use finding::{Category, Finding, Validation};

@@ -195,11 +195,17 @@ fn opening_quote(text: &[u8], at: usize) -> Option<(usize, Form)> {
         b'"' | b'\'' if lexicon::is_among!(&text[at..end], "b r u l n br rb") || &text[at..end] == b"@" => {
             Some((end, Form::Quoted))
         }
-        b'=' if end > at && text[end - 1] == b' ' => Some((BLANK.end(text, end + 1, 2), Form::Quoted)),
+        b'=' if is_type(&text[at..end]) => Some((BLANK.end(text, end + 1, 2), Form::Quoted)),
         b'(' if !text[at..end].contains(&b'.') || text[at].is_ascii_uppercase() => Some((end + 1, Form::Argument)),
         _ => None,
     }
     .filter(|&(quote, _)| quote_length(text, quote) > 0)
+}
+
+/// Whether `text` could be the type between a name and its `=`.
+fn is_type(text: &[u8]) -> bool {
+    matches!(text, [b'&', .., b' '])
+        || matches!(text, [b'A'..=b'Z' | b'a'..=b'z', name @ .., b' '] if !name.contains(&b' '))
 }
 
 fn read(search: &mut Search, name: Range<usize>, strength: Strength, tie: Tie, at: usize) {
