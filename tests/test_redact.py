@@ -244,6 +244,21 @@ def test_on_a_full_disk_nothing_raw_gets_out_and_nothing_stored_is_lost(user):
     assert ok(user.cordon("audit", "verify")).startswith("intact")
 
 
+def test_a_run_whose_vault_cannot_be_written_stops_its_output(user):
+    user.write("people", emails(0, 3))
+    ok(user.run("head -1 people", *AGGRESSIVE, "--session", "s"))
+    ok(user.outside(f"chmod a-w {user.state}/vaults/*"))
+    result = user.run("cat people; cat people >&2", *AGGRESSIVE, "--session", "s")
+    assert result.returncode == 125 and "@" not in result.stdout + result.stderr
+    assert ok(restore(user, "[EMAIL_1] [EMAIL_2]")) == f"{email(0)} [EMAIL_2]"
+
+
+def test_supplied_keys_never_enter_a_sandbox(user):
+    keys = {"CORDON_KEY": "01" * 32, "CORDON_AUDIT_KEY": noise(64, 0, "0123456789abcdef")}
+    script = "echo ${#CORDON_KEY} ${#CORDON_AUDIT_KEY}"
+    assert (ok(user.outside(script, env=keys)), ok(user.run(script, env=keys))) == ("64 64\n", "0 0\n")
+
+
 def test_a_read_only_state_folder_still_hides_secrets_and_restores_but_gives_out_no_new_number(user):
     before = ok(redact(user, emails(0, 1)))
     ok(user.outside(f"chmod -R a-w {user.state}"))

@@ -3,10 +3,11 @@
 import json
 import os
 import pty
+import sys
 import threading
 
 import pytest
-from harness import ok, token
+from harness import REPO, ok, token
 
 # Passes the Luhn check, and belongs to nobody.
 CARD = "4532 0151 " + "1283 0366"
@@ -95,6 +96,17 @@ def test_as_a_git_hook_it_stops_commit_dash_a(user):
     user.write("file", token())
     result = user.outside("git commit -qam second")
     assert result.returncode == 1 and "file:1:1" in result.stderr
+
+
+def test_the_hook_definition_works_with_pre_commit(make_box):
+    box = make_box()
+    hooks = box.write(box.folder / "hooks/.pre-commit-hooks.yaml", (REPO / ".pre-commit-hooks.yaml").read_text()).parent
+    ok(box.outside("git init -q && git add . && git commit -qm hooks && git tag v1", cwd=hooks))
+    box.write(".pre-commit-config.yaml", f"repos: [{{repo: {hooks}, rev: v1, hooks: [{{id: cordon-scan}}]}}]")
+    ok(box.outside(f"git init -q && {sys.executable} -m pre_commit install && git add . && git commit -qm clean"))
+    box.write("a file", token())
+    result = box.outside("git add . && git commit -qm leak")
+    assert result.returncode == 1 and "a file:1:1: secret" in result.stderr
 
 
 def test_staged_outside_a_repository_names_the_cause(user):

@@ -16,7 +16,7 @@ use zeroize::Zeroizing;
 use crate::State;
 
 /// Takes the place of `master.key`.
-pub const MASTER_VARIABLE: &str = "CORDON_KEY";
+const MASTER_VARIABLE: &str = "CORDON_KEY";
 /// Keys the audit log's chain in place of the fingerprint key.
 pub const AUDIT_VARIABLE: &str = "CORDON_AUDIT_KEY";
 

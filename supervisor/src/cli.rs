@@ -25,7 +25,7 @@ pub(crate) struct Cli {
     command: Command,
 }
 
-/// Flags that choose the workspace and its configuration.
+// Flags that choose the workspace and its configuration. Clap would show a doc comment as each command's summary.
 #[derive(clap::Args, Clone, Debug, Default)]
 pub(crate) struct Place {
     /// The workspace [default: the enclosing git work tree, else the current folder]
@@ -49,13 +49,17 @@ impl Place {
     }
 }
 
-/// Control characters, which a hostile file name can hold, are escaped.
-fn line_of(start: &str, message: impl Display) -> String {
-    let mut line = String::from(start);
-    for character in message.to_string().chars() {
-        if character.is_control() { line.extend(character.escape_default()) } else { line.push(character) }
+/// `text` with its control characters escaped, which a hostile file name can hold.
+pub(crate) fn printable(text: impl AsRef<str>) -> String {
+    let mut escaped = String::new();
+    for character in text.as_ref().chars() {
+        if character.is_control() { escaped.extend(character.escape_default()) } else { escaped.push(character) }
     }
-    line + "\n"
+    escaped
+}
+
+fn line_of(start: &str, message: impl Display) -> String {
+    format!("{start}{}\n", printable(message.to_string()))
 }
 
 /// Prints one of Cordon's own lines.

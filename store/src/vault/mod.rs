@@ -30,8 +30,8 @@ use crate::state::file_name;
 
 const FOLDER: &str = "vaults";
 const EXTENSION: &str = "vault";
-pub const MAX_ENTRIES: usize = 2_000_000;
-pub const MAX_BYTES: u64 = 256 << 20;
+const MAX_ENTRIES: usize = 2_000_000;
+const MAX_BYTES: u64 = 256 << 20;
 
 pub struct Vault {
     state: State,

@@ -3,15 +3,6 @@
 use std::io;
 use std::process::ExitCode;
 
-/// `text` with its control characters escaped, since a command may have chosen it.
-pub fn printable(text: impl AsRef<str>) -> String {
-    let mut escaped = String::new();
-    for character in text.as_ref().chars() {
-        if character.is_control() { escaped.extend(character.escape_default()) } else { escaped.push(character) }
-    }
-    escaped
-}
-
 /// `cordon redact | head` ends as `cat | head` does.
 pub fn quiet_if_reader_left(result: anyhow::Result<ExitCode>) -> anyhow::Result<ExitCode> {
     result.or_else(|error| match error.downcast_ref().map(io::Error::kind) {

@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use super::{Selection, note_damage};
-use crate::commands::output::printable;
+use crate::cli::printable;
 
 /// The rows of a table, the most frequent first.
 const ROWS: usize = 25;

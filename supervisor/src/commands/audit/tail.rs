@@ -8,7 +8,7 @@ use cordon_audit::{Event, Record};
 use jiff::tz::TimeZone;
 
 use super::Selection;
-use crate::commands::output::printable;
+use crate::cli::printable;
 
 const POLL: Duration = Duration::from_millis(200);
 

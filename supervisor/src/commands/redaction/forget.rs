@@ -1,12 +1,11 @@
 //! `forget`.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use cordon_guard::record::Recorder;
 use cordon_store::{terms, vault};
 
-use crate::cli::{Place, refuse_inside, say};
+use crate::cli::{Place, print, refuse_inside, say};
 
 #[derive(clap::Args)]
 pub struct Forget {
@@ -54,7 +53,7 @@ impl Forget {
             }
             _ => ("", format!("{} vaults and {} data sets", vault::forget_all(state)?, terms::forget_all(state)?)),
         };
-        writeln!(io::stdout(), "erased {erased}")?;
+        print(format_args!("erased {erased}"))?;
         Recorder::new(&context, "forget").control("forget", subject)?;
         Ok(ExitCode::SUCCESS)
     }
