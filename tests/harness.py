@@ -1,6 +1,7 @@
 """A fresh home, state folder and workspace, and ways to run commands in them, inside Cordon and outside."""
 
 import contextlib
+import json
 import os
 import random
 import shutil
@@ -165,3 +166,20 @@ def processes_with(marker):
 def nap():
     """A `sleep` command that no other test uses, by which to find a process."""
     return f"sleep 600.{random.SystemRandom().randrange(10**12)}"
+def reported(box, script, *flags, **options):
+    """The result of a script, and its `--report`."""
+    file = box.folder / "report.json"
+    return box.run(script, "--report", file, *flags, **options), json.loads(file.read_text())
+
+
+def system_tree(box):
+    """A tree for `--rootfs` with two shells and `cat`, laid out as an exported image is."""
+    tree = box.folder / "tree"
+    box.write(tree / "etc/os-release", "ID=test\n")
+    for name in ("bash", "cat", "sh"):
+        program = Path(need(name))
+        box.write(tree / "usr/bin" / name, program.read_bytes(), 0o755)
+        for library in (word for word in ok(box.call("ldd", program)).split() if word.startswith("/")):
+            box.write(tree / library[1:], Path(library).read_bytes(), 0o755)
+    (tree / "bin").symlink_to("usr/bin")
+    return tree

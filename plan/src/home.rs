@@ -96,7 +96,9 @@ impl HomeFiles {
             true => self.git_config(scope, &named),
             false => self.read(scope, &named).unwrap_or_default(),
         };
-        setting.value = Some(named.as_os_str().as_encoded_bytes().to_vec());
+        // Without namespaces the private home is at another path.
+        let from_home = Path::new("~").join(named.strip_prefix(&scope.home).unwrap_or(&named));
+        setting.value = Some(from_home.into_os_string().into_encoded_bytes());
         self.files.insert(named, content);
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use cordon_policy::config::{Config, KernelLayer};
+use cordon_policy::config::Config;
 use cordon_shim::{Access, Content, Cover, Mount, Plan, SOCKET_LANDLOCK_ABI, Source, Veil};
 use rustix::fs::FileType;
 use rustix::process::{getegid, geteuid, getgroups};
@@ -105,10 +105,6 @@ impl Layout<'_> {
         })
     }
 
-    fn has_namespaces(&self) -> bool {
-        !self.config.sandbox.without.contains(&KernelLayer::Namespaces)
-    }
-
     fn system(&self) -> io::Result<System> {
         let Some(rootfs) = &self.config.sandbox.rootfs else { return Ok(System { root: "/".into() }) };
         let root = files::resolve(&cordon_store::state::expand_home(rootfs)).real;
@@ -139,8 +135,6 @@ impl Layout<'_> {
             };
             devices.extend(files::entries(Path::new("/dev")).into_iter().map(|(path, _)| path).filter(is_gpu));
         }
-        // Without namespaces this is the caller's own terminal.
-        devices.retain(|device| self.has_namespaces() || device != Path::new("/dev/tty"));
         devices.iter().for_each(|device| mounts.bind(device, device, false, Access::Device));
         // Runtimes count processors here. Drivers look for their devices all over.
         let hardware = Path::new(if self.config.sandbox.gpu { "/sys" } else { "/sys/devices/system" });

@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::Mode;
+use rustix::fs::{Mode, statvfs};
 use rustix::io::retry_on_intr;
 use rustix::process::{
     DumpableBehavior, Pid, Resource, Rlimit, Signal, getpid, getrlimit, getuid, kill_process, kill_process_group,
@@ -25,8 +25,8 @@ use crate::{
     Error, Event, Exit, Plan, SOCKET_LANDLOCK_ABI, Stage, identity, landlock, loopback, privilege, root, seccomp, spawn,
 };
 
-pub fn main(control: Channel, opener: Channel, namespaces: bool) -> ! {
-    match set_up(&control, &opener, namespaces) {
+pub fn main(control: Channel, opener: Channel, namespaces: bool, born: Result<(), Error>) -> ! {
+    match born.and_then(|()| set_up(&control, &opener, namespaces)) {
         Err(error) => drop(control.send(&Err::<(), _>(error), &[])),
         Ok((children, handles)) => {
             let ready = control.send(&Ok::<_, Error>(()), &handles.iter().map(AsFd::as_fd).collect::<Vec<_>>());
@@ -45,7 +45,8 @@ fn set_up(control: &Channel, opener: &Channel, namespaces: bool) -> Result<(Sign
     let children = leave_the_caller(control, opener).doing(Stage::Process, "detach from the caller")?;
     let mut handles = Vec::new();
     if namespaces {
-        unshare(UnshareFlags::NEWNS | UnshareFlags::NEWNET | UnshareFlags::NEWIPC | UnshareFlags::NEWUTS)?;
+        let others = UnshareFlags::NEWIPC | UnshareFlags::NEWUTS | UnshareFlags::NEWCGROUP;
+        unshare(UnshareFlags::NEWNS | UnshareFlags::NEWNET | others)?;
         root::isolate()?;
         for name in ["/proc/self/ns/user", "/proc/self/ns/mnt", "/proc/self/mountinfo"] {
             handles.push(File::open(name).doing(Stage::Namespaces, format_args!("open {name}"))?.into());
@@ -57,8 +58,6 @@ fn set_up(control: &Channel, opener: &Channel, namespaces: bool) -> Result<(Sign
 
     let (plan, mut sources) = control.receive::<Plan>().doing(Stage::Process, "receive the plan")?;
     if namespaces {
-        // By now the supervisor has chosen this process's cgroup.
-        unshare(UnshareFlags::NEWCGROUP)?;
         match plan.shift {
             Some(_) => identity::assume()?,
             None => sources = root::open_sources(&plan, None)?,
@@ -74,8 +73,14 @@ fn set_up(control: &Channel, opener: &Channel, namespaces: bool) -> Result<(Sign
             landlock::restrict(&plan, abi, namespaces).doing(Stage::Landlock, "apply Landlock")?;
         }
         let sockets_governed = plan.landlock >= Some(SOCKET_LANDLOCK_ABI);
-        seccomp::install(&seccomp::Setting { namespaces, sockets_governed, root: getuid().is_root() })
-            .doing(Stage::Seccomp, "install the seccomp filter")?;
+        let truncation_governed = namespaces || plan.landlock >= Some(landlock::TRUNCATE_ABI);
+        seccomp::install(&seccomp::Setting {
+            namespaces,
+            sockets_governed,
+            truncation_governed,
+            root: getuid().is_root(),
+        })
+        .doing(Stage::Seccomp, "install the seccomp filter")?;
     }
     Ok((children, handles))
 }
@@ -206,7 +211,14 @@ impl Init {
         if alone && ended.is_empty() {
             self.control.send(&Event::Empty, &[])?;
         }
-        for (Running { id, .. }, exit) in ended {
+        for (Running { id, last, .. }, mut exit) in ended {
+            if let Exit::Finished { status, cpu, peak_bytes, scratch_full, .. } = &mut exit {
+                // The root shares its file system with the scratch folders.
+                *scratch_full = *status != 0 && self.namespaces && statvfs("/").is_ok_and(|it| it.f_bavail == 0);
+                if last {
+                    (*cpu, *peak_bytes) = usage_of_all();
+                }
+            }
             self.control.send(&Event::Ended { id, exit, alone }, &[])?;
         }
         Ok(done)
@@ -228,7 +240,7 @@ impl Init {
     }
 }
 
-fn open_terminal() -> io::Result<Vec<OwnedFd>> {
+pub(crate) fn open_terminal() -> io::Result<Vec<OwnedFd>> {
     let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
     let controller = rustix::pty::openpt(flags)?;
     unlockpt(&controller)?;
@@ -268,6 +280,22 @@ fn kill_descendants(ancestor: Pid, with_session: bool) {
     }
 }
 
+/// The processor time, and the size of the largest process.
+fn used(usage: &libc::rusage) -> (Duration, u64) {
+    let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    (time(usage.ru_utime) + time(usage.ru_stime), usage.ru_maxrss as u64 * 1024)
+}
+
+/// What every process that has ended used, orphans included.
+fn usage_of_all() -> (Duration, u64) {
+    let mut usage = MaybeUninit::<libc::rusage>::zeroed();
+    // SAFETY: the kernel fills in the structure, for which all zeroes is valid too.
+    used(unsafe {
+        libc::getrusage(libc::RUSAGE_CHILDREN, usage.as_mut_ptr());
+        usage.assume_init_ref()
+    })
+}
+
 pub(crate) enum Waited {
     Ended(Pid, Exit),
     StillRunning,
@@ -284,7 +312,7 @@ pub(crate) fn wait(options: i32) -> Waited {
         let info = info.assume_init();
         (checked(waited), info.si_pid(), info.si_code, info.si_status(), usage.assume_init())
     };
-    let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    let (cpu, peak_bytes) = used(&usage);
     match (waited, Pid::from_raw(pid)) {
         (Err(error), _) if error.raw_os_error() == Some(libc::ECHILD) => Waited::NoChildren,
         (Err(_), _) | (_, None) => Waited::StillRunning,
@@ -292,8 +320,9 @@ pub(crate) fn wait(options: i32) -> Waited {
             pid,
             Exit::Finished {
                 status: if code == libc::CLD_EXITED { value as u8 } else { 128 + value as u8 },
-                cpu: time(usage.ru_utime) + time(usage.ru_stime),
-                peak_bytes: usage.ru_maxrss as u64 * 1024,
+                cpu,
+                peak_bytes,
+                scratch_full: false,
                 wrote_to_disk: usage.ru_oublock > 0,
             },
         ),

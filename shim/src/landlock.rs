@@ -13,6 +13,10 @@ use crate::{Access, Content, Plan, Veil, mount};
 
 /// ABI 1 refuses every rename between folders.
 pub const MIN_LANDLOCK_ABI: u8 = 2;
+/// From this ABI on, Landlock governs cutting a file short.
+pub(crate) const TRUNCATE_ABI: u8 = 3;
+/// From this ABI on, Landlock keeps signals inside.
+pub const SCOPE_LANDLOCK_ABI: u8 = 6;
 /// From this ABI on, Landlock governs connections to Unix sockets by path.
 pub const SOCKET_LANDLOCK_ABI: u8 = 9;
 const NEWEST_ABI: i64 = 10;
@@ -62,10 +66,10 @@ pub fn restrict(plan: &Plan, abi: u8, namespaces: bool) -> io::Result<()> {
             }
             Content::Overlay { lower, parts, .. } => {
                 let (base, access): (&Path, _) = if namespaces { (&mount.target, write) } else { (&lower.path, read) };
-                parts.iter().try_for_each(|part| rules.allow(&base.join(&**part), access))?;
+                parts.iter().try_for_each(|part| rules.allow_except(&base.join(&**part), access, &hidden))?;
             }
             Content::Scratch(_) if namespaces => rules.allow(&mount.target, write)?,
-            Content::File(_) | Content::Cgroup if namespaces => rules.allow(&mount.target, read)?,
+            Content::File(_) if namespaces => rules.allow(&mount.target, read)?,
             // Debuggers write to /proc/PID/mem. The host's own /proc is only read.
             Content::Proc if namespaces => {
                 rules.allow(&mount.target, read | AccessFs::WriteFile | AccessFs::Truncate)?

@@ -4,6 +4,7 @@
 //! reads top to bottom as the order in which the sandbox is built. PID 1 confines itself once, and every command is
 //! its child.
 
+mod birth;
 pub mod channel;
 mod cover;
 mod error;
@@ -23,8 +24,9 @@ mod sandbox;
 mod seccomp;
 mod spawn;
 
+pub use birth::Birthplace;
 pub use error::{Error, Stage};
-pub use landlock::{MIN_LANDLOCK_ABI, SOCKET_LANDLOCK_ABI, landlock_abi};
+pub use landlock::{MIN_LANDLOCK_ABI, SCOPE_LANDLOCK_ABI, SOCKET_LANDLOCK_ABI, landlock_abi};
 pub use plan::*;
 pub use protocol::{Command, Event, Exit, Stream};
 pub use sandbox::{Nascent, Sandbox, Sockets};

@@ -46,8 +46,6 @@ pub enum Content {
     Symlink(RawPath),
     Proc,
     Terminals,
-    /// The sandbox's own cgroup, from which runtimes size their thread pools and heaps.
-    Cgroup,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -56,6 +56,8 @@ pub enum Exit {
         /// The resident size of the largest process.
         peak_bytes: u64,
         wrote_to_disk: bool,
+        /// Whether it failed, and left no room in the scratch folders.
+        scratch_full: bool,
     },
 }
 

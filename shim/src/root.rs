@@ -140,7 +140,6 @@ impl Root {
                 let options = [("ptmxmode", "666"), ("mode", "620")];
                 self.place(mount::create("devpts", &options, NO_SETUID | no_programs)?, target, false)
             }
-            Content::Cgroup => self.place(mount::create("cgroup2", &[], INERT | READ_ONLY)?, target, false),
         }
     }
 

@@ -2,16 +2,17 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustix::io::retry_on_intr;
+use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 use crate::channel::Channel;
 use crate::error::{Doing, checked};
 use crate::protocol::{Open, Request};
-use crate::{Command, Cover, Error, Event, Plan, Stage, cover, identity, init, process, root};
+use crate::{Birthplace, Command, Cover, Error, Event, Plan, Stage, birth, cover, identity, init, process, root};
 
 /// PID 1. Dropping it ends the sandbox, and waits until it is gone.
 struct Init {
@@ -39,22 +40,25 @@ pub struct Nascent {
 
 impl Nascent {
     /// The calling process must have one thread.
-    pub fn start(namespaces: bool) -> Result<Self, Error> {
-        let (control, inner_control) = Channel::pair().doing(Stage::Process, "make a socket pair")?;
-        let (opener, inner_opener) = Channel::pair().doing(Stage::Process, "make a socket pair")?;
-        process::ensure_one_thread().doing(Stage::Process, "start PID 1")?;
-        let flags = libc::SIGCHLD | if namespaces { libc::CLONE_NEWUSER | libc::CLONE_NEWPID } else { 0 };
-        // SAFETY: with no stack and no CLONE_VM this is fork. There is one thread, so the child inherits no held lock.
-        let pid =
-            checked(unsafe { libc::syscall(libc::SYS_clone, flags as libc::c_long, 0usize, 0usize, 0usize, 0usize) });
-        match Pid::from_raw(pid.doing(Stage::Namespaces, "create a user namespace")? as i32) {
-            Some(pid) => Ok(Self { init: Init { pid, control, namespaces }, opener }),
-            None => init::main(inner_control, inner_opener, namespaces),
-        }
+    pub fn start(namespaces: bool, place: Birthplace) -> Result<Self, Error> {
+        let (pid, [control, opener]) = birth::clone_init(namespaces, place, false)?;
+        Ok(Self { init: Init { pid, control, namespaces }, opener })
     }
 
-    pub fn pid(&self) -> Pid {
-        self.init.pid
+    /// Has a child process, which calls [`Self::deliver`], start PID 1 in its own cgroup and as this process's child.
+    pub fn order(child: &Channel, namespaces: bool) -> Result<Self, Error> {
+        let answer = child.send(&namespaces, &[]).and_then(|()| child.receive::<Result<i32, Error>>());
+        let (pid, channels) = answer.doing(Stage::Process, "hear from the scope")?;
+        let delivered = Pid::from_raw(pid?).zip(<[OwnedFd; 2]>::try_from(channels).ok());
+        let (pid, channels) = delivered.ok_or(Errno::MFILE).doing(Stage::Process, "take over PID 1")?;
+        let [control, opener] = channels.map(|channel| UnixStream::from(channel).into());
+        Ok(Self { init: Init { pid, control, namespaces }, opener })
+    }
+
+    pub fn deliver(parent: &Channel) -> io::Result<()> {
+        let born = birth::clone_init(parent.receive()?.0, Birthplace::Joining(&[]), true);
+        let channels: Vec<_> = born.iter().flat_map(|(_, channels)| channels).map(AsFd::as_fd).collect();
+        parent.send(&born.as_ref().map(|(pid, _)| pid.as_raw_pid()), &channels)
     }
 
     pub fn build(self, plan: &Plan) -> Result<Sandbox, Error> {
@@ -103,6 +107,11 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
+    /// PID 1, as the host numbers it.
+    pub fn pid(&self) -> Pid {
+        self.init.pid
+    }
+
     pub fn start(&self, id: u64, command: Command, descriptors: &[BorrowedFd], last: bool) -> io::Result<()> {
         self.init.control.send(&Request::Start { id, command, last }, descriptors)
     }
@@ -140,7 +149,8 @@ impl Sandbox {
 
     /// The controller and the terminal of a new pseudo-terminal.
     pub fn terminal(&self) -> io::Result<Vec<OwnedFd>> {
-        self.sockets.open(&Open::Terminal)
+        // Without namespaces the terminals are the host's, and Landlock keeps PID 1 from all of them.
+        if self.init.namespaces { self.sockets.open(&Open::Terminal) } else { init::open_terminal() }
     }
 
     /// Covers more paths. Nothing under Landlock can mount, so a short-lived process joins from outside.

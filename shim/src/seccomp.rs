@@ -78,6 +78,8 @@ pub struct Setting {
     pub namespaces: bool,
     /// Whether Landlock keeps the host's Unix sockets out of reach.
     pub sockets_governed: bool,
+    /// Whether mounts or Landlock keep a command from cutting short a file that it may not write.
+    pub truncation_governed: bool,
     /// Whether the files that a command creates may belong to root.
     pub root: bool,
 }
@@ -107,6 +109,11 @@ pub fn install(setting: &Setting) -> io::Result<()> {
     }
     if !setting.namespaces {
         filter.refuse(SHARED_IPC, EPERM);
+    }
+    if !setting.truncation_governed {
+        filter.refuse(&[libc::SYS_truncate], EPERM);
+        filter.refuse(&[libc::SYS_openat2], ENOSYS);
+        OPENS.iter().for_each(|&(call, flags)| filter.refuse_truncating_unwritten(call, flags));
     }
     if setting.root {
         // A set-user-id program left in the workspace would make any local user root.
@@ -172,6 +179,14 @@ impl Filter {
         );
     }
 
+    /// `O_TRUNC` works on a file that is not opened for writing too. Other calls go on to later rules.
+    fn refuse_truncating_unwritten(&mut self, call: c_long, flags: u32) {
+        let relevant = statement(libc::BPF_ALU | libc::BPF_AND | BPF_K, (libc::O_TRUNC | libc::O_ACCMODE) as u32);
+        let [reading, neither] = [libc::O_RDONLY, libc::O_ACCMODE].map(|mode| (libc::O_TRUNC | mode) as u32);
+        let tests = [jump(BPF_JEQ, reading, 1, 0), jump(BPF_JEQ, neither, 0, 1)];
+        self.on(call, &[argument(flags), relevant, tests[0], tests[1], fail(EPERM), word(0)]);
+    }
+
     fn by_value(&mut self, call: c_long, position: u32, values: &[i32], listed: sock_filter, other: sock_filter) {
         let mut body = vec![argument(position)];
         body.extend(values.iter().enumerate().map(|(at, &value)| jump(BPF_JEQ, value as u32, values.len() - at, 0)));
@@ -179,7 +194,7 @@ impl Filter {
         self.on(call, &body);
     }
 
-    /// Every way through `body` must return.
+    /// Every way through `body` must return, or load the call's number again.
     fn on(&mut self, call: c_long, body: &[sock_filter]) {
         self.0.push(jump(BPF_JEQ, call as u32, 0, body.len()));
         self.0.extend(body);

@@ -97,6 +97,9 @@ fn dispatch(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
         Some(resident::PROGRAM) => return resident::main().map(|()| ExitCode::SUCCESS),
         _ => {}
     }
+    if arguments.get(1).is_some_and(|command| command == cordon_limits::scope::HOLDER) {
+        return Ok(cordon_limits::scope::hold().map(|()| ExitCode::SUCCESS)?);
+    }
     if arguments.get(1).is_some_and(|command| command == "run")
         && let Ok(RunOnly { flags }) = RunOnly::try_parse_from(&arguments[1..])
     {

@@ -16,6 +16,8 @@ pub(super) enum Tighter {
     Later(&'static [&'static str]),
     /// A smaller number, or any number in place of none.
     Lower,
+    /// A smaller number, where none means this one.
+    Within(u32),
     /// A larger number.
     Higher,
     /// This value of a switch.
@@ -48,6 +50,7 @@ pub(super) fn tightens(key: &str, old: &Value, new: &Value) -> bool {
             rank(new) >= rank(old)
         }
         Tighter::Lower => new.as_f64().is_some_and(|new| old.as_f64().is_none_or(|old| new <= old)),
+        Tighter::Within(default) => new.as_f64().is_some_and(|new| new <= old.as_f64().unwrap_or(default.into())),
         Tighter::Higher => new.as_f64().zip(old.as_f64()).is_some_and(|(new, old)| new >= old),
         Tighter::Only(strict) => *new == strict,
     }

@@ -1,9 +1,10 @@
 //! The flags of `cordon run`. Most of them are one more layer of configuration.
 
 use std::ffi::OsString;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use cordon_policy::config::Period;
+use cordon_policy::config::{Cpus, Period, Size};
 use cordon_scanner::Level;
 use serde_json::{Value, json};
 
@@ -41,6 +42,21 @@ pub struct Flags {
     /// End the command after this long, such as 30s, with status 124
     #[arg(long, value_name = "TIME")]
     timeout: Option<Period>,
+    /// The most memory for the command and all that it starts, such as 2G
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<Size>,
+    /// The most processes and threads at a time [default: 8192]
+    #[arg(long, value_name = "N")]
+    pids: Option<NonZeroU32>,
+    /// How many processors' worth of time, such as 0.5 or 4
+    #[arg(long, value_name = "N")]
+    cpus: Option<Cpus>,
+    /// The size of the private /tmp [default and most: half the memory]
+    #[arg(long, value_name = "SIZE")]
+    tmp_size: Option<Size>,
+    /// End the command once it has printed this much, such as 10M
+    #[arg(long, value_name = "SIZE")]
+    max_output: Option<Size>,
     /// Where the sandbox runs: by itself, or in a transient systemd scope
     #[arg(long, value_parser = ["native", "systemd"])]
     backend: Option<String>,
@@ -103,6 +119,11 @@ impl Flags {
             ("network.allow", json!(self.allow_host)),
             ("network.publish", json!(self.publish)),
             ("limits.timeout", json!(self.timeout)),
+            ("limits.memory", json!(self.memory)),
+            ("limits.pids", json!(self.pids)),
+            ("limits.cpus", json!(self.cpus)),
+            ("limits.tmp", json!(self.tmp_size)),
+            ("limits.output", json!(self.max_output)),
             ("sandbox.backend", json!(self.backend)),
             ("sandbox.rootfs", existing("rootfs", &self.rootfs)?[0].clone()),
             ("sandbox.without", json!(self.without)),

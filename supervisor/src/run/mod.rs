@@ -5,6 +5,7 @@ pub mod flags;
 mod gateway;
 mod hints;
 mod input;
+mod limits;
 mod output;
 mod relay;
 mod report;
@@ -21,6 +22,7 @@ use cordon_guard::decide::{Call, Checkpoint, Decider};
 use cordon_guard::record::Recorder;
 use cordon_guard::redaction::{Redaction, Source};
 use cordon_guard::{Context, Options};
+use cordon_limits::{Gauge, Resource};
 use cordon_plan::environment::{Environment, INSIDE};
 use cordon_shim::process::Signals;
 use cordon_shim::{Command, Exit, MARKER, Stage};
@@ -30,6 +32,7 @@ use rustix::fs::Mode;
 use rustix::process::umask;
 
 use self::hints::Evidence;
+use self::limits::{Allowance, KILLED, Signs};
 use self::relay::{Outcome, Relay};
 use self::report::{Report, ReportFile};
 pub use self::wiring::OwnStreams;
@@ -92,7 +95,12 @@ pub fn script_argv(script: OsString) -> Vec<OsString> {
 pub fn run(mut request: Request) -> anyhow::Result<u8> {
     let file = request.report.take().as_deref().map(ReportFile::new).transpose()?;
     let mut report = Report::default();
-    let status = Job::prepare(request).and_then(|job| job.run_reporting(OwnStreams::default(), &mut report));
+    let status = Job::prepare(request).and_then(|job| {
+        let gauge = file.as_ref().map(|_| Gauge::start(job.link.ready.init)).transpose()?;
+        let status = job.run_reporting(OwnStreams::default(), &mut report);
+        report.peak_memory_bytes = gauge.map_or(0, Gauge::finish).max(report.peak_memory_bytes);
+        status
+    });
     report.exit_code = status.as_ref().map_or_else(status_of, |status| *status);
     report.error = status.as_ref().err().map(|error| format!("{error:#}"));
     file.map(|file| file.write(report)).transpose()?;
@@ -130,8 +138,7 @@ impl Job {
         context.notes.iter().for_each(say);
         upstream.iter().try_for_each(|_| gateway::check(confined, &context))?;
         // PID 1 is a copy of this process, so it starts before any secret is read.
-        let nascent =
-            session.is_none().then(|| build::begin(confined && build::has_namespaces(&context.config))).transpose()?;
+        let nascent = session.is_none().then(|| build::begin(confined.then_some(&context.config))).transpose()?;
         let cwd = starting_folder(&context, options.cwd.as_deref(), has_named_workspace && confined)?;
         if is_nested {
             say(
@@ -226,12 +233,16 @@ impl Job {
         // If the keeper has gone, the relay will hear why.
         let _ = self.link.channel.send(&Ask::Start(command), &borrowed(&std::mem::take(&mut wiring.passed)));
         let timeout = self.context.config.limits.timeout.map(|timeout| timeout.0);
-        Relay::new(&self.link.channel, &self.redaction, &mut wiring)?.attend(&self.signals, timeout)
+        let allowance = Allowance::new(&self.context.config.limits);
+        Relay::new(&self.link.channel, &self.redaction, &mut wiring, allowance)?.attend(&self.signals, timeout)
     }
 
     /// The exit status. Adds to the notes what the command ran into.
     fn conclude(&self, outcome: &mut Outcome, report: &mut Report) -> anyhow::Result<u8> {
+        let tmp_full = matches!(outcome.exit, Some(Exit::Finished { scratch_full: true, .. }));
         let status = match (outcome.failure.take(), outcome.exit.take()) {
+            // The largest process was PID 1.
+            (Some(_), None) if outcome.reached.contains(&Resource::Memory) => KILLED,
             (Some(failure), _) => return Err(failure),
             (None, None) => bail!("the command's end is unknown"),
             (None, Some(Exit::NotStarted(error))) if error.stage == Stage::Mounts => bail!(
@@ -254,6 +265,19 @@ impl Job {
                 status
             }
         };
+        let status = if outcome.output_spent { KILLED } else { status };
+        let signs = Signs {
+            limits: &self.context.config.limits,
+            enforced: &self.link.ready.enforced,
+            workspace: &self.context.workspace,
+            reached: &outcome.reached,
+            output_spent: outcome.output_spent,
+            tmp_full,
+            complaints: if status == 0 { &[] } else { &outcome.tails },
+        };
+        let (names, notes): (Vec<_>, Vec<_>) = signs.read().into_iter().unzip();
+        report.limit = names.first().copied().filter(|_| status != 0);
+        outcome.notes.extend(notes);
         if let Some(timeout) = self.context.config.limits.timeout.filter(|_| outcome.timed_out) {
             report.limit = Some("timeout");
             outcome

@@ -10,6 +10,7 @@ use rustix::event::PollFlags;
 use rustix::io::{Errno, retry_on_intr};
 
 use super::ending::Ending;
+use super::limits::Allowance;
 use crate::wait::Waiting;
 
 /// After this long a terminal shows an unfinished token, such as a prompt.
@@ -37,7 +38,7 @@ pub struct Passed {
 }
 
 impl Output {
-    pub fn pump(self, mut stream: Stream, ending: &Ending) -> anyhow::Result<Passed> {
+    pub fn pump(self, mut stream: Stream, ending: &Ending, allowance: &Allowance) -> anyhow::Result<Passed> {
         let (mut buffer, mut out, mut passed) = (vec![0; FIRST_READ], Vec::new(), Passed::default());
         let (mut left, mut paused) = (LARGEST_PIPE, None);
         loop {
@@ -62,6 +63,7 @@ impl Output {
                 }
                 Err(_) => self.idle(&mut stream, &mut paused, ending, &mut out),
             };
+            let allowed = allowance.take(&mut out);
             match write_all(self.sink, &out) {
                 // Dropping the source gives the command the same news.
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(passed),
@@ -71,6 +73,7 @@ impl Output {
             passed.tail.drain(..passed.tail.len().saturating_sub(TAIL));
             out.clear();
             scanned?;
+            allowed?;
             if is_last {
                 return Ok(Passed { left_open: (read == Err(Errno::AGAIN)).then_some(self.source), ..passed });
             }

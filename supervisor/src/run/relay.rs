@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, anyhow};
 use cordon_guard::redaction::{Redaction, Source};
+use cordon_limits::Resource;
 use cordon_shim::Exit;
 use cordon_shim::channel::Channel;
 use cordon_shim::process::{Signals, is_ignored};
@@ -18,6 +19,7 @@ use rustix::process::{Signal, getpid, kill_process};
 
 use super::ending::Ending;
 use super::input::Input;
+use super::limits::{Allowance, Spent};
 use super::output::{Output, Passed};
 use super::terminal::Terminal;
 use super::wiring::{Wiring, pipe};
@@ -46,6 +48,8 @@ pub fn catch_signals() -> std::io::Result<Signals> {
 pub struct Outcome {
     pub exit: Option<Exit>,
     pub timed_out: bool,
+    pub output_spent: bool,
+    pub reached: Vec<Resource>,
     /// The end of each output stream.
     pub tails: Vec<Vec<u8>>,
     /// What the keeper said and has not been printed.
@@ -68,6 +72,7 @@ pub struct Relay<'a> {
     keeper: &'a Channel,
     redaction: &'a Redaction,
     ending: Arc<Ending>,
+    allowance: Arc<Allowance>,
     outputs: Vec<Option<Output>>,
     input: Option<Input>,
     terminal: Option<Terminal>,
@@ -82,12 +87,18 @@ pub struct Relay<'a> {
 }
 
 impl<'a> Relay<'a> {
-    pub fn new(keeper: &'a Channel, redaction: &'a Redaction, wiring: &mut Wiring) -> std::io::Result<Self> {
+    pub fn new(
+        keeper: &'a Channel,
+        redaction: &'a Redaction,
+        wiring: &mut Wiring,
+        allowance: Allowance,
+    ) -> std::io::Result<Self> {
         let (reader, writer) = pipe()?;
         Ok(Self {
             keeper,
             redaction,
             ending: Arc::new(Ending::new()?),
+            allowance: Arc::new(allowance),
             pumps: wiring.outputs.iter().map(|_| None).collect(),
             outputs: wiring.outputs.drain(..).map(Some).collect(),
             input: wiring.input.take(),
@@ -152,8 +163,9 @@ impl<'a> Relay<'a> {
         let Some(output) = self.outputs[number].take() else { return Ok(()) };
         let (stream, ending, pumped) =
             (self.redaction.stream(Source::Output), self.ending.clone(), self.pumped.1.clone());
+        let allowance = self.allowance.clone();
         let pump = move || {
-            let passed = output.pump(stream, &ending);
+            let passed = output.pump(stream, &ending, &allowance);
             let _ = rustix::io::write(pumped, &[number as u8]);
             passed
         };
@@ -178,7 +190,10 @@ impl<'a> Relay<'a> {
                 self.left_open.extend(left_open);
             }
             Err(error) => {
-                self.outcome.failure.get_or_insert(error);
+                match error.is::<Spent>() {
+                    true => self.outcome.output_spent = true,
+                    false => drop(self.outcome.failure.get_or_insert(error)),
+                }
                 self.ask(&Ask::Kill { gently: false });
             }
         }
@@ -189,6 +204,10 @@ impl<'a> Relay<'a> {
         match self.keeper.receive().map(|(tell, _)| tell) {
             Ok(Tell::Note(note)) => {
                 self.note(note);
+                return Ok(());
+            }
+            Ok(Tell::Reached(resource)) => {
+                self.outcome.reached.push(resource);
                 return Ok(());
             }
             Ok(Tell::Ended { exit, alone }) => (self.outcome.exit, self.alone) = (Some(exit), alone),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 use serde::Serialize;
 
-use crate::session::build::Enforced;
+use crate::session::enforced::{Enforced, Loss};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,14 +18,17 @@ pub struct Report {
     pub exit_code: u8,
     /// Why Cordon failed, or refused the command.
     pub error: Option<String>,
-    /// The limit that ended the command.
+    /// The limit that the command failed on.
     pub limit: Option<&'static str>,
     pub wall_seconds: f64,
     pub cpu_seconds: f64,
+    /// Of the whole process tree, sampled; never less than the peak of its largest process.
     pub peak_memory_bytes: u64,
     /// Occurrences by category.
     pub findings: BTreeMap<&'static str, u64>,
     pub enforced: Option<Enforced>,
+    /// What the full sandbox promises, and this one does not.
+    pub lost: Vec<Loss>,
     /// Cordon's own lines about the command.
     pub notes: Vec<String>,
 }
@@ -56,7 +59,8 @@ impl ReportFile {
     }
 
     pub fn write(&self, report: Report) -> anyhow::Result<()> {
-        let text = serde_json::to_string_pretty(&Report { version: 1, ..report })? + "\n";
+        let lost = report.enforced.iter().flat_map(Enforced::lost).collect();
+        let text = serde_json::to_string_pretty(&Report { version: 1, lost, ..report })? + "\n";
         let written = self.open().and_then(|mut file| file.write_all(text.as_bytes()));
         written.with_context(|| format!("cannot write --report {}", self.0.display()))
     }

@@ -8,12 +8,14 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Context as _;
 use cordon_guard::Context;
-use cordon_plan::{Ran, Warden};
+use cordon_limits::Enclosure;
+use cordon_plan::{Ran, Relocation, Warden};
 use cordon_shim::channel::Channel;
 use cordon_shim::{Command, Cover, Event, Exit, Sandbox, Stage};
 use rustix::event::PollFlags;
 
-use super::build::{ATTEMPTS, Built, Enforced};
+use super::build::{ATTEMPTS, Built};
+use super::enforced::Enforced;
 use super::network::Network;
 use super::protocol::{Ask, Policy, Ready, Tell, release};
 use super::resident::Resident;
@@ -49,6 +51,8 @@ pub struct Keeper {
     pub(super) resident: Option<Resident>,
     pub network: Network,
     sandbox: Sandbox,
+    enclosure: Enclosure,
+    relocation: Option<Relocation>,
     warden: Option<Warden>,
     enforced: Enforced,
     context: Context,
@@ -67,13 +71,15 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    pub fn new(Built { mut sandbox, warden, enforced }: Built, context: &Context) -> anyhow::Result<Self> {
+    pub fn new(mut built: Built, context: &Context) -> anyhow::Result<Self> {
         Ok(Self {
             resident: None,
-            network: Network::new(&mut sandbox, context)?,
-            sandbox,
-            warden,
-            enforced,
+            network: Network::new(&mut built.sandbox, context)?,
+            sandbox: built.sandbox,
+            enclosure: built.enclosure,
+            relocation: built.relocation,
+            warden: built.warden,
+            enforced: built.enforced,
             context: context.clone(),
             release: release(),
             clients: Vec::new(),
@@ -101,6 +107,7 @@ impl Keeper {
         }
         self.resident.iter().for_each(|resident| resident.address.close());
         drop(self.sandbox);
+        drop((self.enclosure, self.relocation));
         self.network.shutdown();
         if let Some(warden) = &mut self.warden {
             if self.inhabited {
@@ -179,7 +186,11 @@ impl Keeper {
     }
 
     fn hear_init(&mut self) -> anyhow::Result<()> {
-        let event = self.sandbox.event().context("the sandbox was killed")?;
+        let event = self.sandbox.event();
+        for resource in self.enclosure.newly_reached() {
+            self.commands.iter().for_each(|(id, _)| self.tell(*id, &Tell::Reached(resource), &[]));
+        }
+        let event = event.context("the sandbox was killed")?;
         let (ended, alone) = match event {
             Event::Ended { id, exit, alone } => (Some((id, exit)), alone),
             Event::Empty => (None, true),
@@ -275,14 +286,16 @@ impl Keeper {
         }
         let known = self.warden.as_ref().map(|warden| warden.lookout().known_values()).unwrap_or_default();
         self.network.learn(&known);
+        let ready = Tell::Ready(Ready { known, enforced: self.enforced, init: self.sandbox.pid().as_raw_pid() });
         match if terminal { self.sandbox.terminal() } else { Ok(Vec::new()) } {
-            Ok(terminal) => self.tell(id, &Tell::Ready(Ready { known, enforced: self.enforced }), &terminal),
+            Ok(terminal) => self.tell(id, &ready, &terminal),
             Err(error) => self.tell(id, &Tell::Failed(format!("cannot open a terminal: {error}")), &[]),
         }
         Ok(())
     }
 
-    fn start(&mut self, id: u64, command: Command, descriptors: &[OwnedFd]) -> anyhow::Result<()> {
+    fn start(&mut self, id: u64, mut command: Command, descriptors: &[OwnedFd]) -> anyhow::Result<()> {
+        self.relocation.iter().for_each(|relocation| relocation.redirect(&mut command.environment));
         self.warden.as_mut().map(Warden::expose).transpose()?;
         let text = command.argv.iter().map(|word| word.as_bytes()).collect::<Vec<_>>().join(&b' ');
         self.commands.push((id, Ran { started: SystemTime::now(), text, wrote_to_disk: false }));

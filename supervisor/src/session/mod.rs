@@ -1,8 +1,10 @@
 //! Sandboxes and their keepers, and how a command reaches one.
 
 pub mod build;
+pub mod enforced;
 pub mod keeper;
 pub mod network;
+pub mod obstacle;
 pub mod protocol;
 mod record;
 pub mod resident;

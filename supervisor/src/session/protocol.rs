@@ -3,11 +3,12 @@
 //! A client's first message is its [`release`]. That, and [`Tell::Foreign`] as the first variant, never change, so that
 //! any two releases can find out that they differ.
 
+use cordon_limits::Resource;
 use cordon_scanner::known::KnownValue;
 use cordon_shim::{Command, Exit, RawPath};
 use serde::{Deserialize, Serialize};
 
-use super::build::Enforced;
+use super::enforced::Enforced;
 
 /// The size tells apart two builds of one version.
 pub fn release() -> String {
@@ -55,6 +56,8 @@ pub enum Tell {
     Ready(Ready),
     Note(String),
     Failed(String),
+    /// A limit of the sandbox's has killed or refused a process.
+    Reached(Resource),
     Ended {
         exit: Exit,
         alone: bool,
@@ -65,4 +68,6 @@ pub enum Tell {
 pub struct Ready {
     pub known: Vec<KnownValue>,
     pub enforced: Enforced,
+    /// The sandbox's PID 1, as the host numbers it.
+    pub init: i32,
 }

@@ -54,7 +54,7 @@ impl Policy {
 /// The settings that are built into a sandbox, by name.
 fn fixed(config: &Config) -> [(&'static str, serde_json::Value); 4] {
     let mut limits = config.limits.clone();
-    limits.timeout = None;
+    (limits.timeout, limits.output) = (None, None);
     [
         ("paths", json!(config.paths)),
         ("sandbox settings", json!(config.sandbox)),
@@ -129,7 +129,7 @@ pub fn main() -> anyhow::Result<()> {
 fn set_up(id: String, policy: Policy) -> anyhow::Result<Keeper> {
     rustix::process::setsid()?;
     let context = Context::load(&policy.options(&id)?)?;
-    let mut built = build::confined(build::begin(build::has_namespaces(&context.config))?, &context)?;
+    let mut built = build::confined(build::begin(Some(&context.config))?, &context)?;
     if let Some(warden) = &mut built.warden {
         warden.watch();
         warden.save();
