@@ -166,6 +166,8 @@ def processes_with(marker):
 def nap():
     """A `sleep` command that no other test uses, by which to find a process."""
     return f"sleep 600.{random.SystemRandom().randrange(10**12)}"
+
+
 def reported(box, script, *flags, **options):
     """The result of a script, and its `--report`."""
     file = box.folder / "report.json"

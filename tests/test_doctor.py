@@ -99,7 +99,9 @@ def test_doctor_reports_a_bad_configuration_and_an_unwritable_state(user):
 
 
 def test_the_apparmor_profile_names_this_program_exactly(user):
-    assert f'profile cordon "{user.binary}" flags=(unconfined) {{\n  userns,' in ok(user.cordon("doctor", "--apparmor-profile"))
+    assert f'profile cordon "{user.binary}" flags=(unconfined) {{\n  userns,' in ok(
+        user.cordon("doctor", "--apparmor-profile")
+    )
     pattern = user.write(user.folder / "*/cordon", user.binary.read_bytes(), 0o755)
     result = user.call(pattern, "doctor", "--apparmor-profile")
     assert (result.returncode, result.stdout) == (125, "")

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from harness import ok, reported, token, wait_until
 
-SLEEPERS = "python3 -c 'import threading, time\nfor _ in range({}): threading.Thread(target=time.sleep, args=[1]).start()'"
+SLEEPERS = (
+    "python3 -c 'import threading, time\nfor _ in range({}): threading.Thread(target=time.sleep, args=[1]).start()'"
+)
 
 
 def cgroups_of(pid):
@@ -79,7 +81,9 @@ def test_a_senseless_limit_is_refused(user, flag, value, words):
     assert result.returncode == 125 and words in result.stderr
 
 
-@pytest.mark.parametrize("script", ["head -c 5M /dev/zero >/tmp/a 2>&-", "head -c 5M /dev/zero >/dev/shm/a || ! rm /dev/shm/a"])
+@pytest.mark.parametrize(
+    "script", ["head -c 5M /dev/zero >/tmp/a 2>&-", "head -c 5M /dev/zero >/dev/shm/a || ! rm /dev/shm/a"]
+)
 def test_tmp_size_caps_the_scratch_folders(box, script):
     assert reported(box, script, "--tmp-size", "8M")[0].returncode == 0
     result, report = reported(box, script, "--tmp-size", "4M")

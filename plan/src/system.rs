@@ -127,7 +127,9 @@ impl System {
 
     /// The files of `/etc` that must differ inside: those that name resolvers, hosts and the user, and ssh's.
     pub fn replacements(&self, uid: u32, gid: u32, home: &Path) -> Vec<Cover> {
-        let read = |path: &Path| files::read(path, SMALL).or_else(|| files::read(&files::resolve(path).real, SMALL));
+        // A link in another tree would lead out of it, to any file of the host's.
+        let linked = |path: &Path| (self.root == Path::new("/")).then(|| files::resolve(path).real);
+        let read = |path: &Path| files::read(path, SMALL).or_else(|| files::read(&linked(path)?, SMALL));
         let mut covers = Vec::new();
         let mut replace = |path: &str, change: &dyn Fn(String) -> Option<String>| {
             let source = self.source(path);

@@ -20,7 +20,7 @@ pub fn main(arguments: Vec<OsString>) -> anyhow::Result<u8> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
     let session = variable("CORDON_SESSION").map(|id| id.to_string_lossy().into_owned());
     let options = Options { workspace: variable("CORDON_WORKSPACE").map(Into::into), session, ..Options::default() };
-    let mut request = Request { options, ..Request::default() };
+    let mut request = Request { options, any_shell: true, ..Request::default() };
     let in_shell = |words: Vec<OsString>| [run::shell()].into_iter().chain(words).collect();
     let first = arguments.first().map(PathBuf::from).unwrap_or_default();
     let is_flag = first.as_os_str().as_encoded_bytes().starts_with(b"-");

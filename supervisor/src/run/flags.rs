@@ -132,7 +132,8 @@ impl Flags {
         ];
         settings.into_iter().for_each(|(key, value)| put(&mut flags, key, value));
         let options = self.place.options(self.session, flags);
+        let any_shell = self.script.is_some();
         let argv = self.script.map_or(self.command, super::script_argv);
-        Ok(Request { argv, options, report: self.report, gateway: self.gateway, ..Request::default() })
+        Ok(Request { argv, any_shell, options, report: self.report, gateway: self.gateway, ..Request::default() })
     }
 }

@@ -53,6 +53,8 @@ pub struct Request {
     /// With `cwd`, the command starts exactly there or not at all.
     pub options: Options,
     pub report: Option<PathBuf>,
+    /// Whether Cordon chose the shell that `argv` starts with, and may choose again for another system tree.
+    pub any_shell: bool,
     /// The text of the file that `argv` runs, for the rules to judge.
     pub script: Option<String>,
     /// The user, or the rules, have already passed this command.
@@ -123,7 +125,7 @@ pub struct Job {
 impl Job {
     /// The calling process must have one thread. From here on its signals are meant for the command.
     pub fn prepare(request: Request) -> anyhow::Result<Self> {
-        let Request { mut argv, mut options, script, approved, unconfined, gateway: upstream, .. } = request;
+        let Request { mut argv, mut options, any_shell, script, approved, unconfined, gateway: upstream, .. } = request;
         let is_nested = std::env::var_os(INSIDE).is_some() && Path::new(MARKER).exists();
         let confined = !unconfined && !is_nested;
         options.session = options.session.filter(|id| !id.is_empty());
@@ -147,6 +149,12 @@ impl Job {
             );
         }
 
+        if let Some(tree) =
+            context.config.sandbox.rootfs.as_ref().filter(|_| confined && any_shell && argv[0] == shell())
+        {
+            let has = |folder| expand_home(tree).join(folder).join("bash").symlink_metadata().is_ok();
+            argv[0] = if ["usr/bin", "bin", "usr/local/bin"].into_iter().any(has) { "bash" } else { "sh" }.into();
+        }
         let level = context.config.levels.output;
         if context.session.is_some() {
             Redaction::new(&context, level, Vec::new()).restoration().argv(&mut argv)?;
