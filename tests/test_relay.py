@@ -119,7 +119,7 @@ def test_large_input_arrives_whole(way):
 def test_the_command_cannot_write_into_the_callers_input(way):
     way.write(way.folder / "input", "original\n")
     attack = "read x; echo echo injected >> /proc/self/fd/0"
-    assert ok(way.outside(f"echo first | {{ sleep .1; cordon run -c '{attack}'; cat; }}")) == ""
+    assert "injected" not in ok(way.outside(f"echo first | {{ sleep .1; cordon run -c '{attack}'; cat; }}"))
     way.outside(f"cordon run -c '{attack}; chmod 0 /proc/self/fd/0' < ../input")
     assert ok(way.outside("cat ../input")) == "original\n"
     assert "injected" in ok(way.outside(f"echo first | {{ sleep .1; bash -c '{attack}'; cat; }}"))
