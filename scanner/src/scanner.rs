@@ -61,6 +61,8 @@ impl Scanner {
                 || categories.get(&finding.category) == Some(&false)
                 || allowlist.allows(&text[finding.span.clone()])
                 || !is_known_secret && placeholder::encloses(text, &finding.span)
+                || finding.validation == Validation::Context
+                    && placeholder::encloses(text, &(finding.span.start..finding.span.start + 1))
         };
         search.found.extract_if(earlier.., unwanted).for_each(drop);
     }

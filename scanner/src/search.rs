@@ -26,13 +26,15 @@ pub(crate) struct Cursor {
     pub value_end: usize,
     /// The same for base64 that was decoded.
     pub blob_end: usize,
+    /// The same for a long run that was nearly a vendor's token.
+    pub miss_end: usize,
     /// Where the next match of each custom pattern may start.
     pub patterns: Vec<usize>,
 }
 
 impl Cursor {
     pub fn shift(&mut self, dropped: usize) {
-        let ends = [&mut self.next, &mut self.token_end, &mut self.value_end, &mut self.blob_end];
+        let ends = [&mut self.next, &mut self.token_end, &mut self.value_end, &mut self.blob_end, &mut self.miss_end];
         for position in ends.into_iter().chain(&mut self.patterns) {
             *position = position.saturating_sub(dropped);
         }
@@ -57,7 +59,7 @@ pub(crate) struct Search<'a> {
 /// How far a pass had come before an anchor was tried.
 pub(crate) struct Mark {
     findings: usize,
-    ends: [usize; 3],
+    ends: [usize; 4],
 }
 
 impl<'a> Search<'a> {
@@ -66,12 +68,15 @@ impl<'a> Search<'a> {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark { findings: self.found.len(), ends: [self.cursor.token_end, self.cursor.value_end, self.cursor.blob_end] }
+        Mark {
+            findings: self.found.len(),
+            ends: [self.cursor.token_end, self.cursor.value_end, self.cursor.blob_end, self.cursor.miss_end],
+        }
     }
 
     pub fn undo(&mut self, mark: Mark) {
         self.found.truncate(mark.findings);
-        [self.cursor.token_end, self.cursor.value_end, self.cursor.blob_end] = mark.ends;
+        [self.cursor.token_end, self.cursor.value_end, self.cursor.blob_end, self.cursor.miss_end] = mark.ends;
     }
 
     pub fn secret(&mut self, rule: &'static str, span: Range<usize>, validation: Validation) {

@@ -186,26 +186,19 @@ fn tie(text: &[u8], end: usize) -> Option<(Tie, usize)> {
 
 /// Where a string starts that comes after a type, a prefix or a constructor, as in `&str = "`, `b"` or `Some("`.
 fn opening_quote(text: &[u8], at: usize) -> Option<(usize, Form)> {
-    static LEAD: Set = WORD.with(b" &:.[]<>?!@");
-    let mut end = LEAD.end(text, at, 40);
-    if text[at..].starts_with(b"&'static str") {
-        end = LEAD.end(text, at + 12, 4);
-    }
+    static LEAD: Set = WORD.with(b"&:.[]<>?!@");
+    let skipped = ["&'static ", "new "].iter().find(|word| text[at..].starts_with(word.as_bytes()));
+    let at = at + skipped.map_or(0, |word| word.len());
+    let end = LEAD.end(text, at, 40);
     match bytes::at(text, end) {
         b'"' | b'\'' if lexicon::is_among!(&text[at..end], "b r u l n br rb") || &text[at..end] == b"@" => {
             Some((end, Form::Quoted))
         }
-        b'=' if is_type(&text[at..end]) => Some((BLANK.end(text, end + 1, 2), Form::Quoted)),
+        b' ' if end > at && text[at] != b'[' && text[end..].starts_with(b" = ") => Some((end + 3, Form::Quoted)),
         b'(' if !text[at..end].contains(&b'.') || text[at].is_ascii_uppercase() => Some((end + 1, Form::Argument)),
         _ => None,
     }
     .filter(|&(quote, _)| quote_length(text, quote) > 0)
-}
-
-/// Whether `text` could be the type between a name and its `=`.
-fn is_type(text: &[u8]) -> bool {
-    matches!(text, [b'&', .., b' '])
-        || matches!(text, [b'A'..=b'Z' | b'a'..=b'z', name @ .., b' '] if !name.contains(&b' '))
 }
 
 fn read(search: &mut Search, name: Range<usize>, strength: Strength, tie: Tie, at: usize) {
@@ -327,13 +320,18 @@ fn after_scheme(text: &[u8], at: usize) -> Option<usize> {
     (bytes::at(text, end) == b' ' && lexicon::is_among!(&text[at..end], SCHEMES)).then_some(end + 1)
 }
 
-fn judge(search: &mut Search, span: Range<usize>, strength: Strength, form: Form, has_scheme: bool) {
-    let value = &search.text[span.clone()];
+fn judge(search: &mut Search, mut span: Range<usize>, strength: Strength, form: Form, has_scheme: bool) {
+    let text = search.text;
+    let value = &text[span.clone()];
     let is_secret = match has_scheme {
         true => value::is_secret(value, Strength::Token, Form::Line) || encoded::basic_password(value).is_some(),
         false => value::is_secret(value, strength, form),
     };
     if is_secret {
+        span.end = literal::rest(text, &span);
+        // What looks like a value may yet turn out to be a type, as in `token: Token2 = "…"`.
+        let assigns = text[span.end..].iter().zip(b" = ").take_while(|(byte, mark)| byte == mark).count();
+        search.read(span.start, span.end + assigns);
         search.cursor.value_end = span.end;
         search.secret(if has_scheme { "auth_header" } else { strength.rule() }, span, Validation::Context);
     }

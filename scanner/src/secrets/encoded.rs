@@ -3,14 +3,12 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
-use super::private_key;
+use super::{LONGEST, private_key};
 use crate::bytes::{self, BASE64};
 use crate::search::{Cursor, Ending, Search};
 use crate::wrapped::{self, Block};
 use crate::{Level, Settings, Validation};
 
-/// How much of a blob is decoded.
-const MOST: usize = 48 * 1024;
 /// A blob up to this long is hidden whole. Of a longer one, only the digits of each secret are.
 const SHORT: usize = 512;
 
@@ -48,7 +46,7 @@ pub(super) fn at_run(search: &mut Search, start: usize, level: Level) {
         return;
     }
     let mut block = Block::default();
-    let end = block.read(text, start, start + MOST);
+    let end = block.read(text, start, start + LONGEST);
     let is_full_line = end - BASE64.start(text, end, 80) >= wrapped::NARROWEST;
     let padded = bytes::PADDING.end(text, end, 2);
     search.read(start, wrapped::next_line(text, end).filter(|_| is_full_line).unwrap_or(padded));

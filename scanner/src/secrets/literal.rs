@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use super::LONGEST;
 use super::name::NAME;
 use crate::bytes::{self, BLANK, Set};
 use crate::search::Search;
 
-const LONGEST: usize = 4096;
+/// How much of a value without quotes is read to judge it. Such values can overlap, so this bounds the time.
+const SAMPLE: usize = 256;
 
 /// The length of the quote at `at`, with the backslashes of the strings that it is nested in.
 #[inline]
@@ -43,8 +45,17 @@ pub(super) fn quoted(search: &mut Search, mut at: usize) -> Option<Range<usize>>
 
 /// The value without quotes at `start`, less the punctuation of what surrounds it.
 pub(super) fn bare(text: &[u8], start: usize) -> Range<usize> {
+    bare_within(text, start, SAMPLE)
+}
+
+/// Where the value ends of which `span` may be only a sample.
+pub(super) fn rest(text: &[u8], span: &Range<usize>) -> usize {
+    if span.len() == SAMPLE { bare_within(text, span.start, LONGEST).end.max(span.end) } else { span.end }
+}
+
+fn bare_within(text: &[u8], start: usize, most: usize) -> Range<usize> {
     let (mut end, mut depth) = (start, 0usize);
-    while end < start + LONGEST {
+    while end < start + most {
         match bytes::at(text, end) {
             // From 0xe2 on come typographic marks, and scripts that put no space before the next word.
             ..=b' ' | b'"' | b'\'' | b'`' | 0x7f | 0xe2.. => break,
@@ -57,6 +68,9 @@ pub(super) fn bare(text: &[u8], start: usize) -> Range<usize> {
             _ => {}
         }
         end += 1;
+    }
+    if end == start + most {
+        return start..end;
     }
     static TRAILING: Set = Set::of(b",;:\\");
     let end = TRAILING.start(text, end, end - start);

@@ -23,6 +23,9 @@ use crate::{Level, Settings, bytes, placeholder};
 use name::Strength;
 use sieve::Keyword;
 
+/// The most of one token or value that is hidden.
+const LONGEST: usize = 64 * 1024;
+
 /// Tries `anchors`, and returns the first that was not tried.
 pub(crate) fn search(search: &mut Search, anchors: Range<usize>, settings: &Settings) -> usize {
     let text = search.text;

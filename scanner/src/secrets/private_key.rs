@@ -1,11 +1,10 @@
 //! Private keys in PEM, OpenSSH, PGP and PuTTY form, whatever a tool has put around their lines.
 
-use super::{randomness, value};
+use super::{LONGEST, randomness, value};
 use crate::Validation;
 use crate::bytes::{self, ALNUM, BASE64, PADDING, Set};
 use crate::search::Search;
 
-const LONGEST: usize = 64 * 1024;
 /// What may come between two lines of a key: a file name and a line number, or quotes and indentation.
 const GAP: Gap = Gap { bytes: 256, lines: 2 };
 /// What may come before the first, such as `Proc-Type:` and `Comment:` lines.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::LONGEST;
 use super::lexicon::{self, Role};
 use super::name::{NAME, Strength};
 use super::randomness::{self, has_both_cases, is_hexadecimal, is_random};
@@ -10,7 +11,6 @@ use crate::bytes::{self, ALNUM, LETTER, PADDING, RUN, Set};
 use crate::search::Search;
 use crate::{Level, Settings, Validation, placeholder};
 
-const LONGEST: usize = 4096;
 /// How far back the words that describe a token may start.
 const NEARBY: usize = 96;
 
@@ -23,8 +23,8 @@ pub(super) fn at_run(search: &mut Search, start: usize, is_digest: bool, setting
         return;
     }
     let mut end = RUN.end(text, start, LONGEST);
-    while end < start + LONGEST && ["%2b", "%2f", "%3d"].iter().any(|escape| bytes::begins(&text[end..], escape)) {
-        end = RUN.end(text, end + 3, LONGEST / 4);
+    while end < start + 512 && ["%2b", "%2f", "%3d"].iter().any(|escape| bytes::begins(&text[end..], escape)) {
+        end = RUN.end(text, end + 3, 512);
     }
     let end = STOP.start(text, end, end - start);
     let padded = PADDING.end(text, end, 2);
@@ -43,13 +43,17 @@ pub(super) fn at_run(search: &mut Search, start: usize, is_digest: bool, setting
         Strength::Unknown if token.len() >= 43 && is_private_member(&text[..start]) => Strength::Faint,
         _ => strength,
     };
-    if value::is_secret(token, strength.min(Strength::Key), Form::Code) && is_random(token) {
-        search.secret(strength.rule(), span, Validation::Context);
+    let (rule, validation) = if value::is_secret(token, strength.min(Strength::Key), Form::Code) && is_random(token) {
+        (strength.rule(), Validation::Context)
     } else if has_token_prefix(token) && !value::is_stand_in(token) {
-        search.secret("token", span, Validation::Context);
+        ("token", Validation::Context)
     } else if settings.level == Level::Aggressive && settings.high_entropy && is_high_entropy(text, &span) {
-        search.secret("high_entropy", span, Validation::Entropy);
-    }
+        ("high_entropy", Validation::Entropy)
+    } else {
+        return;
+    };
+    search.read(start, span.end);
+    search.secret(rule, span, validation);
 }
 
 /// Whether the last few lines name a vendor.

@@ -108,7 +108,7 @@ fn a_secret_written_in_two_pieces_is_hidden_whole() {
 
 #[test]
 fn a_pause_releases_prompts_and_whole_lines() {
-    for text in ["Password: ", "Enter token for ann: ", "key = ", "done\n", "50%\r", ">>> "] {
+    for text in ["Password: ", "Enter token for ann: ", "key = ", "Enter password now: ", "done\n", "50%\r", ">>> "] {
         assert_eq!(paused(&[text], Pause::Pipe), [text]);
     }
     let digest = Generator(3).hexadecimal(64) + "\n";
@@ -155,9 +155,12 @@ fn a_token_longer_than_a_detectors_reach_is_hidden_whole() {
     let mut random = Generator(6);
     let token =
         format!("eyJ{}.{}.{}", random.alphanumeric(30), random.alphanumeric(3 * REACH), random.alphanumeric(43));
-    let text = format!("{} {token} end", "x".repeat(STEP - 100));
+    let text = format!("{} {token} secret={} end", "x".repeat(STEP - 100), random.alphanumeric(3 * REACH));
     for size in [1000, STEP] {
-        assert!(stream(&SCANNER, text.as_bytes().chunks(size), Some(Pause::Pipe)).ends_with(b"x [SECRET:jwt:0] end"));
+        assert!(
+            stream(&SCANNER, text.as_bytes().chunks(size), Some(Pause::Pipe))
+                .ends_with(b"x [SECRET:jwt:0] secret=[SECRET:credential:0] end")
+        );
     }
 }
 

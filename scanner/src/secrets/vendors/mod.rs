@@ -4,6 +4,8 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use super::{randomness, value};
 use crate::Validation;
 use crate::bytes::{self, DIGIT, RUN};
@@ -161,20 +163,36 @@ fn try_short_starts(search: &mut Search, at: usize) {
     }
     // A Telegram bot's number has no fixed length.
     let number = DIGIT.start(text, at - 1, 12);
-    if let (6.., Ok(found)) = (at - 1 - number, shape::find(b":AA{w32-34}", text, at - 1)) {
-        report(search, "telegram_bot_token", shape::Match { span: number..found.span.end, ..found });
+    if let (6.., Ok(found)) = (at - 1 - number, shape::find(b":AA{w32-34}", text, at - 1))
+        && is_token(text, &found)
+    {
+        report(search, "telegram_bot_token", number..found.span.end);
     }
 }
 
 fn try_format(search: &mut Search, format: &Format, at: usize) -> bool {
-    let found = shape::find(format.shape(), search.text, at);
-    search.read(at, found.as_ref().map_or_else(|&failure| failure, |found| found.span.end));
-    found.is_ok_and(|found| report(search, format.rule(), found))
+    /// How far a format is followed inside a longer near miss, which may hold any number of prefixes.
+    const GLANCE: usize = 256;
+    let text = search.text;
+    let attempt = |search: &mut Search, text: &[u8]| {
+        let found = shape::find(format.shape(), text, at);
+        let end = found.as_ref().map_or_else(|&failure| failure, |found| found.span.end);
+        search.read(at, end);
+        (found.ok().filter(|found| is_token(text, found)), end)
+    };
+    if at < search.cursor.miss_end && attempt(search, &text[..text.len().min(at + GLANCE)]).0.is_none() {
+        return false;
+    }
+    match attempt(search, text) {
+        (Some(found), _) => report(search, format.rule(), found.span),
+        (None, end) if end > at + GLANCE => search.cursor.miss_end = end,
+        _ => {}
+    }
+    search.cursor.token_end > at
 }
 
-fn report(search: &mut Search, rule: &'static str, shape::Match { mut span, body, marks }: shape::Match) -> bool {
-    let text = search.text;
-    let body = &text[body];
+fn is_token(text: &[u8], shape::Match { span, body, marks }: &shape::Match) -> bool {
+    let body = &text[body.clone()];
     // The shorter the prefix, the more the rest has to show that it is no identifier, and no part of a blob.
     let is_generated = match marks {
         0..3 => randomness::is_random(body) && !b"+/".contains(&bytes::before(text, span.start)),
@@ -183,13 +201,13 @@ fn report(search: &mut Search, rule: &'static str, shape::Match { mut span, body
         3..5 if !bytes::ALNUM.all(body) => randomness::is_random(body),
         _ => randomness::score(body) >= 0 || bytes::ALNUM.all(body) && body.iter().any(u8::is_ascii_digit),
     };
-    if !is_generated || value::is_stand_in(body) {
-        return false;
-    }
-    span.end -= usize::from(text[span.end - 1] == b'.' && rule != "password_hash");
+    is_generated && !value::is_stand_in(body)
+}
+
+fn report(search: &mut Search, rule: &'static str, mut span: Range<usize>) {
+    span.end -= usize::from(search.text[span.end - 1] == b'.' && rule != "password_hash");
     search.cursor.token_end = span.end;
     search.secret(rule, span, Validation::Format);
-    true
 }
 
 fn is_inside_blob(text: &[u8], at: usize) -> bool {

@@ -3,9 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use crate::bytes::{self, ALNUM, BASE64, DIGIT, HEX, LETTER, PADDING, Set, TOKEN, URL_SAFE};
-
-/// The most that an open-ended part takes.
-const LONGEST: usize = 32 * 1024;
+use crate::secrets::LONGEST;
 
 static LOWER_DIGIT: Set = bytes::LOWER.with(b"0123456789");
 static UPPER_DIGIT: Set = DIGIT.with(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
