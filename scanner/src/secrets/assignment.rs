@@ -4,25 +4,12 @@ use std::ops::Range;
 
 use super::literal::{self, quote_length};
 use super::name::{NAME, Strength};
+use super::tie::{self, Tie, opening_quote, tie};
 use super::value::{self, Form};
 use super::{encoded, lexicon};
 use crate::Validation;
 use crate::bytes::{self, BLANK, LETTER, LOWER, Set, URL_SAFE, WORD};
 use crate::search::Search;
-
-/// What ties a value to its name.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Tie {
-    /// `=` with no space around it.
-    Equals,
-    /// Any other assignment, or a colon.
-    Operator,
-    /// A call, a comparison or a default, where only a string in quotes counts.
-    Argument,
-    /// The `>` that ends a tag.
-    Element,
-    Space,
-}
 
 /// Tries the name that has a keyword at `at`.
 pub(super) fn at_keyword(search: &mut Search, at: usize) {
@@ -33,7 +20,13 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
     if is_key_or_token && is_everyday(&text[end..]) {
         return;
     }
-    let Some((tie, value)) = tie(text, end) else { return };
+    let is_attribute = |value| text[NAME.end(text, value, 24)..].starts_with(b"=\"");
+    let near = tie(text, end).filter(|&(tie, value)| tie != Tie::Space || !is_attribute(value));
+    let may_go_on = || matches!(bytes::at(text, end), b'<' | b'"' | b':' | b' ');
+    let Some((tie, value)) = near.or_else(|| may_go_on().then(|| tie::distant(search, name_start(text, at), end))?)
+    else {
+        return;
+    };
     let name = name_start(text, at)..end;
     if text[end] == b':' && value == end + 1 && bytes::before(text, name.start) == b':' {
         // A part of a resource's name, as in `arn:…:secret:db`.
@@ -47,6 +40,9 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
         strength = if phrase == Strength::Key { strength } else { phrase };
     }
     let is_query = tie == Tie::Equals && b"?&".contains(&bytes::before(text, name.start));
+    if bytes::ends(&text[name.clone()], "mnemonic") {
+        return read_recovery_phrase(search, value);
+    }
     if is_query && text[..name.start].ends_with(b".svg?") {
         // A badge's token is there to be published.
         return;
@@ -81,6 +77,19 @@ fn is_everyday(rest: &[u8]) -> bool {
 /// Whether `text` starts with a word that may lead from a name to its value, as in `token is …` or `token string = …`.
 fn may_link(text: &[u8]) -> bool {
     lexicon::is_among!(&text[..LETTER.end(text, 0, 9)], "is was to as string bearer basic") || text.starts_with(b" ")
+}
+
+/// A wallet's phrase has a dozen words or more, unlike the mnemonic of an instruction.
+fn read_recovery_phrase(search: &mut Search, at: usize) {
+    static PHRASE: Set = LOWER.with(b" ");
+    let (text, start) = (search.text, at + quote_length(search.text, at));
+    let end = PHRASE.end(text, start, 240);
+    search.read(start, end);
+    let phrase = text[start..end].trim_ascii_end();
+    let mut words = phrase.split(|&byte| byte == b' ');
+    if words.clone().count() >= 12 && words.all(|word| (3..=8).contains(&word.len())) {
+        search.secret("recovery_phrase", start..start + phrase.len(), Validation::Context);
+    }
 }
 
 fn is_setter(name: &[u8]) -> bool {
@@ -150,63 +159,14 @@ fn name_start(text: &[u8], at: usize) -> usize {
     start + usize::from(start < at && bytes::before(text, start) == b'\\' && b"nrt".contains(&text[start]))
 }
 
-/// What follows the name that ends at `end`, and where its value would start.
-#[inline]
-fn tie(text: &[u8], end: usize) -> Option<(Tie, usize)> {
-    static CLOSER: Set = Set::of(b"]*");
-    let closed = end + quote_length(text, end.min(text.len()));
-    let at = BLANK.end(text, CLOSER.end(text, closed, 2), 40);
-    let (tie, length) = match text.get(at..)? {
-        [b'=' | b'!', b'=', b'=', ..] | [b'?', b'?', b'=', ..] | [b'|', b'|', b'=', ..] => (Tie::Argument, 3),
-        [b'=' | b'!', b'=', ..] | [b'|', b'|', ..] | [b'?', b'?', ..] => (Tie::Argument, 2),
-        [b':', b':', b':', b'=', ..] => (Tie::Operator, 4),
-        [b':', b':', b'=', ..] => (Tie::Operator, 3),
-        [b':', b':', ..] | [b':', b'/', b'/', ..] => return None,
-        [b':', b'-', ..] if at == end => (Tie::Equals, 2),
-        [b':', b'*', b'*', b' ', ..] | [0xef, 0xbc, 0x9a, ..] => (Tie::Operator, 3),
-        [b'=', b'>', ..] | [b':' | b'?' | b'.' | b'+', b'=', ..] | [b'<', b'-', ..] | [b'-', b'>', b' ', ..] => {
-            (Tie::Operator, 2)
-        }
-        [b'=', next, ..] if at == end && !BLANK.has(*next) => (Tie::Equals, 1),
-        [b'%', b'3', b'D' | b'd', ..] => (Tie::Equals, 3),
-        [b'=' | b':', ..] => (Tie::Operator, 1),
-        [b'[', b']', b' ', b'=', ..] => (Tie::Operator, 4),
-        [b'|', b' ', ..] if at > end => (Tie::Space, 1),
-        [b'>', ..] if at == closed => (Tie::Element, 1),
-        [b',', ..] if closed > end => (Tie::Argument, 1),
-        [b'(', ..] if at == end => (Tie::Argument, 1),
-        [_, ..] if at > closed && closed == end => (Tie::Space, 0),
-        _ => return None,
-    };
-    let value = BLANK.end(text, at + length, 40);
-    let first = bytes::at(text, value);
-    let is_possible = if tie == Tie::Argument { quote_length(text, value) > 0 } else { first.is_ascii_graphic() };
-    is_possible.then_some((tie, value))
-}
-
-/// Where a string starts that comes after a type, a prefix or a constructor, as in `&str = "`, `b"` or `Some("`.
-fn opening_quote(text: &[u8], at: usize) -> Option<(usize, Form)> {
-    static LEAD: Set = WORD.with(b"&:.[]<>?!@");
-    let skipped = ["&'static ", "new "].iter().find(|word| text[at..].starts_with(word.as_bytes()));
-    let at = at + skipped.map_or(0, |word| word.len());
-    let end = LEAD.end(text, at, 40);
-    match bytes::at(text, end) {
-        b'"' | b'\'' if lexicon::is_among!(&text[at..end], "b r u l n br rb") || &text[at..end] == b"@" => {
-            Some((end, Form::Quoted))
-        }
-        b' ' if end > at && text[at] != b'[' && text[end..].starts_with(b" = ") => Some((end + 3, Form::Quoted)),
-        b'(' if !text[at..end].contains(&b'.') || text[at].is_ascii_uppercase() => Some((end + 1, Form::Argument)),
-        _ => None,
-    }
-    .filter(|&(quote, _)| quote_length(text, quote) > 0)
-}
-
 fn read(search: &mut Search, name: Range<usize>, strength: Strength, tie: Tie, at: usize) {
     let text = search.text;
     let quote = match quote_length(text, at) {
-        0 if tie == Tie::Element || tie == Tie::Equals && is_setting(text, &name) => None,
+        0 if tie == Tie::Element || tie == Tie::NextLine || tie == Tie::Equals && is_setting(text, &name) => None,
         0 => opening_quote(text, at),
-        _ if tie == Tie::Argument || tie == Tie::Space && !is_literal_place(text, &name) => Some((at, Form::Argument)),
+        _ if tie == Tie::Argument || tie == Tie::NextLine || tie == Tie::Space && !is_literal_place(text, &name) => {
+            Some((at, Form::Argument))
+        }
         _ => Some((at, Form::Quoted)),
     };
     let Some((quote, form)) = quote else { return read_bare(search, name, strength, tie, at) };
@@ -245,13 +205,24 @@ fn read_bare(search: &mut Search, name: Range<usize>, strength: Strength, tie: T
         at += 9;
     }
     let mut span = literal::bare(text, at.min(text.len()));
+    if let [b'{', inner @ .., b'}'] = &text[span.clone()]
+        && inner.contains(&b';')
+    {
+        // ODBC's way to quote.
+        span = span.start + 1..span.end - 1;
+    }
     if span.len() < 4 {
         return;
     }
     let is_flag = text[name.start] == b'-';
     let form = match tie {
         Tie::Element if text[span.end..].starts_with(b"</") || text[span.end..].starts_with(b"]]>") => Form::Quoted,
-        Tie::Element => return,
+        Tie::NextLine
+            if value::is_secret(&text[span.clone()], strength, Form::Code) && literal::ends_line(search, &span) =>
+        {
+            Form::Code
+        }
+        Tie::Element | Tie::NextLine => return,
         Tie::Equals if is_setting(text, &name) => Form::Setting,
         Tie::Space
             if strength == Strength::Password

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::lexicon::List;
 use super::name::{NAME, Strength};
 use super::value::{self, Form};
-use super::{literal, url};
+use super::{literal, randomness, url};
 use crate::Validation;
-use crate::bytes::{self, BLANK};
+use crate::bytes::{self, BLANK, Set};
 use crate::search::Search;
 
 /// A short option that takes a password, whether its value is attached, and the programs that have it.
@@ -110,6 +110,34 @@ pub(super) fn at_oracle_login(search: &mut Search, at: usize) {
     let rest = literal::bare(text, slash);
     if let Some(length) = text[rest].iter().rposition(|&byte| byte == b'@').filter(|_| text[slash] == b'/') {
         report(search, slash + 1..slash + length, true);
+    }
+}
+
+/// Tries a call such as `login(user, "…")` or `getConnection(url, user, "…")`, whose name includes `at`.
+pub(super) fn at_login_call(search: &mut Search, at: usize) {
+    static VARIABLE: Set = NAME.with(b"$");
+    let text = search.text;
+    let mut end = bytes::LETTER.end(text, at, 8);
+    let name = &text[..end];
+    let first = match ["login", "connect", "connection"].iter().position(|word| bytes::ends(name, word)) {
+        Some(word) if bytes::at(text, end) == b'(' => 1 + word.min(1),
+        _ => return,
+    };
+    for number in 0..4 {
+        let start = BLANK.end(text, end + 1, 2);
+        let Some(span) = literal::quoted(search, start) else {
+            end = VARIABLE.end(text, start, 40);
+            if bytes::at(text, end) == b',' { continue } else { return }
+        };
+        let value = &text[span.clone()];
+        let is_address = value.iter().any(|byte| b".:/=".contains(byte));
+        if number >= first && !is_address && value.iter().any(u8::is_ascii_digit) && randomness::has_both_cases(value) {
+            return report(search, span, true);
+        }
+        end = span.end + 1;
+        if bytes::at(text, end) != b',' {
+            return;
+        }
     }
 }
 

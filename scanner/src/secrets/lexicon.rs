@@ -37,20 +37,20 @@ const WORDS: [(Role, &str); 11] = [
     (
         Role::Password,
         "password passwd passphrase passcode passwort pswd pword passw requirepass masterauth storepass keypass \
-         rootpw bindpw sshpass contrasena senha wachtwoord",
+         rootpw bindpw sshpass contrasena senha pwd psw psk wachtwoord",
     ),
-    (Role::Pass, "pass pwd pw psw"),
-    (Role::Secret, "secret secretkey psk"),
+    (Role::Pass, "pass pw"),
+    (Role::Secret, "secret secretkey mnemonic"),
     (
         Role::Token,
-        "sessionid jsessionid phpsessid \
+        "appid sessionid jsessionid phpsessid \
          token apikey credential credentials creds cred auth authorization authentication bearer accesskey \
          privatekey privkey appkey authkey apikeys",
     ),
     (
         Role::Key,
         "key keys tokens secrets passwords salt pepper cookie session sessid sid sig \
-         hmac pat jwt oauth sk ak basic license licence mnemonic otp totp",
+         hmac pat jwt oauth sk ak basic license licence otp totp",
     ),
     (
         Role::Qualifier,
@@ -119,7 +119,7 @@ const WORDS: [(Role, &str); 11] = [
         Role::Filler,
         "value val str string data base b hex raw plain encoded prod production dev development test staging stage \
          live sandbox local old new default current primary secondary confirm confirmation again v is was here \
-         the my your for to of env",
+         the my your for to of env static readonly export",
     ),
     (
         Role::StandIn,
@@ -230,6 +230,7 @@ fn role_of_joined(word: &[u8]) -> Role {
         b't' if stem("secret").is_some() => Role::Secret,
         b'y' if stem("secretkey").is_some() => Role::Secret,
         b'y' if stem("apikey").or(stem("accesskey")).is_some() || is_qualified("key") => Role::Token,
+        b'y' if word.len() >= 9 && stem("key") == Some(Role::Unknown) => Role::Key,
         _ => Role::Unknown,
     }
 }

@@ -11,6 +11,7 @@ pub(crate) mod randomness;
 mod sieve;
 #[cfg(test)]
 pub(crate) mod tests;
+mod tie;
 mod token;
 pub(crate) mod url;
 pub(crate) mod value;
@@ -91,6 +92,7 @@ fn at_keyword(search: &mut Search, at: usize, keyword: Keyword, level: Level) {
         Keyword::OracleDriver if text[..at].ends_with(b"oracle:t") => command::at_oracle_login(search, at + 4),
         Keyword::Identified if bytes::ends(&text[..at], "identi") => command::after_identified(search, at + 4),
         Keyword::ShortOption => command::at_option(search, at + 1),
+        Keyword::LoginCall => command::at_login_call(search, at),
         Keyword::UserOption => command::at_user(search, at),
         Keyword::Chinese => at_chinese(search, at),
         _ => {}

@@ -25,6 +25,9 @@ pub(crate) enum Strength {
 impl Strength {
     /// The end of a name decides: `password_file` is a file, and `file_password` a password.
     pub fn of(name: &[u8]) -> Self {
+        if name.ends_with(b"PublicKeyToken") {
+            return Self::Harmless;
+        }
         let mut words = lexicon::words(name).map(|(_, word)| (word, lexicon::role(word))).take(8);
         let mut is_last = true;
         while let Some((word, role)) = words.next() {

@@ -11,6 +11,7 @@ fn expand(case: &str, random: &mut Generator) -> String {
         ("uuid", _) => [8, 4, 4, 4, 12].map(|length| random.hexadecimal(length)).join("-"),
         ("github", _) => random.github_token(),
         (_, Some(length)) if kind.starts_with('a') => random.alphanumeric(length),
+        (_, Some(length)) if kind.starts_with('u') => random.alphanumeric(length).to_uppercase(),
         (_, Some(length)) if kind.starts_with('h') => random.hexadecimal(length),
         _ => format!("{{{kind}}}"),
     };

@@ -40,6 +40,7 @@ pub(super) fn at_run(search: &mut Search, start: usize, is_digest: bool, setting
     }
     let strength = match strength {
         Strength::Faint if is_hexadecimal(token) && follows_vendor(text, start) => Strength::Key,
+        Strength::Unknown if follows_key_id(text, start) => Strength::Faint,
         Strength::Unknown if token.len() >= 43 && is_private_member(&text[..start]) => Strength::Faint,
         _ => strength,
     };
@@ -61,6 +62,14 @@ fn follows_vendor(text: &[u8], start: usize) -> bool {
     let lead = &text[start.saturating_sub(160)..start];
     let lead = &lead[memchr::memrchr(b']', lead).unwrap_or(0)..];
     lexicon::words(lead).any(|(_, word)| lexicon::role(word) == Role::Vendor)
+}
+
+/// Whether a cloud's access key comes just before, as in the file that its console hands out.
+fn follows_key_id(text: &[u8], start: usize) -> bool {
+    static BETWEEN: Set = Set::of(b" \t\r\n,;:|\"'");
+    let end = BETWEEN.start(text, start, 6);
+    let id = &text[ALNUM.start(text, end, 40)..end];
+    id.len() >= 20 && matches!(&id[..4], b"AKIA" | b"ASIA" | b"LTAI" | b"AKID")
 }
 
 /// Whether `lead` ends with the name of a private part of a JSON Web Key.
@@ -88,6 +97,9 @@ fn is_file_name(token: &[u8]) -> bool {
 fn labelled(text: &[u8], start: usize) -> Option<Strength> {
     static ASSIGNS: Set = Set::of(b"\"\\=: ");
     let lead = &text[start.saturating_sub(NEARBY)..ASSIGNS.start(text, start, 6)];
+    if lead.ends_with(b"PublicKeyToken") {
+        return Some(Strength::Harmless);
+    }
     let mut words = lexicon::words(lead.last().is_some_and(|&byte| LETTER.has(byte)).then_some(lead)?);
     let (at, label) = words.next().filter(|(_, word)| lexicon::role(word) == Role::Label)?;
     let before = words.take_while(|_| NAME.has(bytes::before(lead, at))).map(|(_, word)| lexicon::role(word));
@@ -112,6 +124,8 @@ fn described(text: &[u8], start: usize) -> Strength {
         }
         match lexicon::role(word) {
             Role::Filler => {}
+            // The letter of an escape.
+            _ if word.len() == 1 && matches!(bytes::before(lead, at), b'\\' | b'0'..=b'9') && gap.len() <= 3 => {}
             Role::Label | Role::Public if distance == 0 => {
                 return Strength::Harmless;
             }
@@ -121,15 +135,23 @@ fn described(text: &[u8], start: usize) -> Strength {
             role if role.is_keyword() => {
                 let before = words.clone().next().filter(|(from, word)| from + word.len() + 1 >= at);
                 let is_one_name = before.is_some_and(|(from, word)| lead[from + word.len()..at] != *b" ");
+                // In `acme key = …` the first word is no part of a sentence.
+                let is_one_name = is_one_name
+                    || gap.contains(&b'=')
+                        && before.is_some_and(|(_, word)| word.len() >= 6 && lexicon::role(word) == Role::Unknown);
                 let before = before.map(|(_, word)| lexicon::role(word));
                 let before =
                     before.filter(|role| is_one_name || !matches!(role, Role::Unknown | Role::Filler | Role::Label));
                 has_vendor |= before == Some(Role::Vendor);
                 strength = match Strength::of_pair(before, role) {
                     near if distance == 0 => return near,
-                    Strength::Token | Strength::Secret | Strength::Password => Strength::Faint,
+                    Strength::Token | Strength::Secret | Strength::Password => strength.max(Strength::Faint),
                     _ => strength,
                 };
+            }
+            Role::Qualifier if is_first && gap.contains(&b'(') && word == b"Client" => strength = Strength::Faint,
+            Role::Qualifier if is_first && operators == 1 && lexicon::is_among!(word, "api access") => {
+                strength = if word == b"API" { Strength::Key } else { Strength::Faint };
             }
             Role::Qualifier if lexicon::is_among!(word, "api private login access") => {}
             _ => distance += 1,
@@ -187,7 +209,7 @@ fn has_token_prefix(token: &[u8]) -> bool {
     match unbroken {
         _ if rest.contains(&b'/') || rest.len() > 256 => false,
         20.. if is_secret => is_random(rest),
-        20.. if is_likely => is_strong(),
+        20.. if is_likely => has_both_cases(rest) && is_random(rest),
         28.. => rest.len() >= 32 && bytes::LOWER.has(token[0]) && is_strong(),
         _ => is_secret && rest.len() >= 32 && is_hexadecimal(rest),
     }

@@ -26,7 +26,8 @@ const ORDINARY: &str = "true false null none nil undefined empty blank unset str
     config options params hashed hash encrypted plain plaintext incorrect missing failed expired accepted denied \
     postgres postgresql mysql mariadb redis mongo root admin guest test testing user username anonymous \
     include omit always never auto manual error success changed updated unchanged provided varchar char \
-    callback function return await self this bcrypt argon scrypt files compat requisite sufficient";
+    callback function return await self this bcrypt argon scrypt files compat requisite sufficient \
+    kennwort parola parool salasana heslo lozinka geslo adgangskode passord contrasenya";
 
 static PLAIN_TOKEN: Set = TOKEN.with(b":%!@#$*^");
 
@@ -35,7 +36,12 @@ pub(crate) fn is_secret(value: &[u8], strength: Strength, form: Form) -> bool {
     let fits = match strength {
         Strength::Harmless | Strength::Unknown => false,
         Strength::Faint | Strength::Key if is_alphabet(value) => false,
-        Strength::Faint => value.len() >= 20 && TOKEN.all(value) && is_token(value) && !is_hexadecimal(value),
+        Strength::Faint => {
+            value.len() >= if randomness::has_both_cases(value) { 16 } else { 20 }
+                && TOKEN.all(value)
+                && is_token(value)
+                && !is_hexadecimal(value)
+        }
         Strength::Key => value.len() >= 12 && is_token(value) && (value.len() >= 32 || PLAIN_TOKEN.all(value)),
         Strength::Token | Strength::Secret => {
             value.len() >= 8 && (is_token(value) || is_chosen_secret(value, strength, form))
@@ -112,7 +118,7 @@ fn is_boast(value: &[u8]) -> bool {
 fn is_password(value: &[u8], form: Form) -> bool {
     static PLAIN: Set = LETTER.with(b"_-. :/,'()?");
     let is_plain = |byte: &u8| PLAIN.has(*byte) || !byte.is_ascii();
-    let letters = value.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
+    let letters = value.iter().filter(|&&byte| byte.is_ascii_alphabetic() || (0xc3..0xd8).contains(&byte)).count();
     if lexicon::is_among!(value, ORDINARY) || is_pattern(value) || is_constant_name(value) {
         return false;
     }
@@ -193,7 +199,9 @@ pub(crate) fn is_location(value: &[u8]) -> bool {
     let folders = || value.split(|&byte| byte == b'/').filter(is_folder).count();
     match value {
         [b'.' | b'~', b'/', ..] | [b'.', b'.', b'/', ..] | [b'A'..=b'Z', b':', b'\\', ..] => true,
-        [b'a', b'r', b'n', b':', ..] => true,
+        [b'a', b'r', b'n', b':', ..] | [b'i', b'd', b'_', b'r' | b'e', b's' | b'd' | b'c', ..] => true,
+        // An address on a blockchain.
+        [b'0', b'x', digits @ ..] if digits.len() == 40 => true,
         [b'/', ..] if folders() >= 1 || !is_random(value) => true,
         _ if !value.contains(&b'/') => false,
         _ => value[LOWER.end(value, 0, 16)..].starts_with(b"://") || folders() >= 2 + value.len() / 64,

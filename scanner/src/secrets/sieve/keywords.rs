@@ -17,6 +17,8 @@ pub(crate) enum Keyword {
     Identified,
     ShortOption,
     UserOption,
+    /// Part of `login(` or `connect(`.
+    LoginCall,
     /// A character of a Chinese word for a password, key or token.
     Chinese,
 }
@@ -24,7 +26,7 @@ pub(crate) enum Keyword {
 /// Four bytes, of which the last may be `?` for any, and one of eight groups. Letters have either case.
 ///
 /// The kernel also lets through mixtures of a group's members, so members that look alike share one.
-pub(super) const KEYWORDS: [(&[u8; 4], Keyword, u8); 28] = {
+pub(super) const KEYWORDS: [(&[u8; 4], Keyword, u8); 33] = {
     use Keyword::*;
     [
         (b"pass", Name, 0),
@@ -32,6 +34,11 @@ pub(super) const KEYWORDS: [(&[u8; 4], Keyword, u8); 28] = {
         (b"valu", Value, 0),
         (b"pwd?", Name, 1),
         (b"psw?", Name, 1),
+        (b"psk?", Name, 1),
+        (b"_pw?", Name, 6),
+        (b"mnem", Name, 4),
+        (b"nect", LoginCall, 3),
+        (b"gin(", LoginCall, 5),
         (b"key?", Name, 2),
         (b"://?", Scheme, 2),
         (b"secr", Name, 3),

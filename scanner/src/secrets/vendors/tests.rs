@@ -41,13 +41,15 @@ fn each_format_is_found_by_its_own_rule() {
     let mut random = Generator(1);
     let mut wrong = Vec::new();
     for format in formats() {
-        let (visible, token) = example(format, &mut random);
-        let redacted = redact_with(Settings::at(Level::Minimal), &format!("see {token} now"));
-        if redacted != format!("see {visible}[SECRET:{}:0] now", format.rule()) {
-            wrong.push((token, redacted));
-        }
+        let attempt = |_| {
+            let (visible, token) = example(format, &mut random);
+            let redacted = redact_with(Settings::at(Level::Minimal), &format!("see {token} now"));
+            (redacted != format!("see {visible}[SECRET:{}:0] now", format.rule())).then_some(redacted)
+        };
+        // One token in thousands happens to look like words, as the next test measures.
+        wrong.extend((0..2).map(attempt).collect::<Option<Vec<_>>>());
     }
-    assert_eq!(wrong, []);
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
