@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CONNECTIONS = 2000
-BULK = 2 << 30
+BULK = 1 << 30
 BLOCK = 16 << 20
 # Each way out, and the peer that does the same job.
 WAYS = {"direct": "socat", "connect": "tinyproxy", "socks": None, "http": "tinyproxy"}
