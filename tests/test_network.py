@@ -302,7 +302,7 @@ def test_the_network_closes_when_a_required_record_cannot_be_written(lab, guest)
     for path in [guest.state / "audit", *(guest.state / "audit").iterdir()]:
         path.chmod(0o500)
     _, errors = run.communicate("\n", timeout=60)
-    assert run.returncode == 125 and "closed the network" in errors and len(lab.requests) <= 2
+    assert run.returncode == 125 and "closed the network" in errors and len(lab.requests) <= 3
 
 
 def test_monitor_mode_does_not_open_the_network(lab, guest):

@@ -31,6 +31,14 @@ def test_a_secret_in_the_url_a_header_or_the_body_is_replaced(lab, guest, curl):
     )
 
 
+def test_a_secret_known_only_to_a_later_command_of_a_session_is_replaced(lab, guest):
+    ok(guest.run(f"curl -sS {URL}/hello", "--session", "s", *ALLOW))
+    ok(guest.cordon("allow", "env", "DB_PASSWORD"))
+    guest.write("send", f'echo "it is $DB_PASSWORD" | curl -sS -d @- {URL}')
+    ok(guest.run("sh send", "--session", "s", *ALLOW, env={"DB_PASSWORD": PASSWORD}))
+    assert lab.requests[1].body.startswith(b"it is [SECRET:db_password:")
+
+
 def test_a_secret_sent_a_byte_at_a_time_in_a_later_request_is_replaced(lab, guest):
     guest.write("value", token())
     source = """

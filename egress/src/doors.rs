@@ -60,6 +60,7 @@ pub fn serve(gate: &Arc<Gate>, listener: Socket, door: Door) -> io::Result<JoinH
     // Accepted sockets inherit these.
     listener.set_tcp_nodelay(true)?;
     listener.set_tcp_keepalive(&TcpKeepalive::new().with_time(limits::PROBE_TIME))?;
+    pump::unpace(&listener);
     let (gate, mut hold, listener) = (gate.clone(), gate.hold(), TcpListener::from_std(listener.into())?);
     Ok(tokio::spawn(async move {
         loop {

@@ -11,6 +11,7 @@ use cordon_policy::network::Target;
 use hyper::header::HeaderValue;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
+use tokio::runtime::Handle;
 
 use crate::Event;
 use crate::gate::Gate;
@@ -64,9 +65,8 @@ impl Link {
 
     /// Closes the connection, and reports `event` for it.
     pub fn end_with(mut self, event: Event) {
-        if let Some(pass) = &mut self.pass {
-            pass.event = event;
-        }
+        self.pass = None;
+        self.gate.report(event);
     }
 
     fn count_sent(&mut self, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
@@ -81,8 +81,24 @@ impl Drop for Link {
     fn drop(&mut self) {
         if let Some(Pass { event, .. }) = self.pass.take() {
             let (sent, received) = (self.traffic.sent.bytes, self.traffic.received.bytes);
-            self.gate.report(Event { sent, received, ..event });
+            let report = Report(self.gate.clone(), Some(Event { sent, received, ..event }));
+            // The client gets its last bytes before the log is written.
+            if let Ok(runtime) = Handle::try_current() {
+                runtime.spawn(async move {
+                    tokio::task::yield_now().await;
+                    drop(report);
+                });
+            }
         }
+    }
+}
+
+/// Made on being dropped, so also when the runtime ends first.
+struct Report(Arc<Gate>, Option<Event>);
+
+impl Drop for Report {
+    fn drop(&mut self) {
+        self.1.take().into_iter().for_each(|event| self.0.report(event));
     }
 }
 

@@ -4,6 +4,7 @@
 //! own would cost four descriptors each, and use up the pipe memory that the kernel grants the user.
 
 use std::io::{self, PipeReader, PipeWriter, Read};
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 use rustix::net::{SendFlags, Shutdown};
@@ -90,6 +91,11 @@ pub async fn join(gate: &Gate, inside: &TcpStream, outside: &TcpStream, traffic:
         }
     }
     Ok(())
+}
+
+/// For a socket on loopback, where a machine's default of BBR would spend time on pacing to no purpose.
+pub fn unpace(socket: &impl AsFd) {
+    let _ = rustix::net::sockopt::set_tcp_congestion(socket, "reno");
 }
 
 /// Makes closing `stream` an error for its peer, not an orderly end.

@@ -298,6 +298,7 @@ impl Keeper {
         self.relocation.iter().for_each(|relocation| relocation.redirect(&mut command.environment));
         self.warden.as_mut().map(Warden::expose).transpose()?;
         let text = command.argv.iter().map(|word| word.as_bytes()).collect::<Vec<_>>().join(&b' ');
+        self.network.learn_variables(&command.environment);
         self.commands.push((id, Ran { started: SystemTime::now(), text, wrote_to_disk: false }));
         if !std::mem::replace(&mut self.inhabited, true) {
             self.deadline = Instant::now() + TICK;

@@ -1,6 +1,7 @@
 //! Joins a sandbox to its proxy, and the proxy to the scanner and the audit log.
 
 use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -12,6 +13,7 @@ use cordon_guard::record::{Connection, Direction, Outcome, Recorder};
 use cordon_guard::redaction::{KnownValue, Pause, Redaction, Source, Stream};
 use cordon_plan::environment::Environment;
 use cordon_policy::config::Config;
+use cordon_scanner::known;
 use cordon_shim::{Sandbox, Sockets};
 
 use super::build::has_namespaces;
@@ -31,6 +33,8 @@ struct Outside {
 struct Shared {
     context: Context,
     known: Vec<KnownValue>,
+    /// The secrets in the variables of every command so far: its background processes still have them.
+    let_in: Vec<KnownValue>,
     /// Made when they are first needed.
     tools: Option<(Redaction, Recorder)>,
     notes: Vec<String>,
@@ -46,7 +50,7 @@ pub fn set_variables(environment: &mut Environment, config: &Config) {
         match value.filter(|_| has_namespaces(config) && !environment.denies(name)) {
             _ if config.env.set.contains_key(name) => {}
             Some(value) => environment.set(name, value),
-            None => drop(environment.variables.remove(std::ffi::OsStr::new(name))),
+            None => drop(environment.variables.remove(OsStr::new(name))),
         }
     }
 }
@@ -54,8 +58,8 @@ pub fn set_variables(environment: &mut Environment, config: &Config) {
 impl Network {
     pub fn new(sandbox: &mut Sandbox, context: &Context) -> anyhow::Result<Self> {
         let Some([udp, tcp]) = sandbox.first_sockets() else { return Ok(Self(None)) };
-        let (known, tools, notes, said) = Default::default();
-        let shared = Mutex::new(Shared { context: context.clone(), known, tools, notes, said });
+        let (known, let_in, tools, notes, said) = Default::default();
+        let shared = Mutex::new(Shared { context: context.clone(), known, let_in, tools, notes, said });
         let outside = Arc::new(Outside { sockets: sandbox.sockets(), shared });
         let egress = Egress::new(&context.config.network, udp, tcp, outside.clone());
         Ok(Self(Some((egress.context("cannot set up the network")?, outside))))
@@ -86,8 +90,23 @@ impl Network {
     pub fn learn(&self, known: &[KnownValue]) {
         let Some(mut shared) = self.0.as_ref().map(|(_, outside)| outside.shared()) else { return };
         shared.said = shared.notes.iter().cloned().collect();
-        if shared.known != known {
-            (shared.known, shared.tools) = (known.to_vec(), None);
+        // The dictionary may have changed too.
+        (shared.known, shared.tools) = (known.to_vec(), None);
+    }
+
+    /// A session's later commands can be let in on variables that the keeper's own environment never held.
+    pub fn learn_variables(&self, environment: &[OsString]) {
+        let Some(mut shared) = self.0.as_ref().map(|(_, outside)| outside.shared()) else { return };
+        let Shared { context, let_in, tools, .. } = &mut *shared;
+        let settings = &context.config.env;
+        let variables = environment.iter().filter_map(|variable| variable.to_str()?.split_once('='));
+        let named = variables
+            .filter(|(name, _)| settings.allow.iter().any(|it| it == name) || settings.set.contains_key(*name));
+        for value in named.flat_map(|(name, value)| known::from_variable(name, value)) {
+            if !let_in.contains(&value) {
+                let_in.push(value);
+                *tools = None;
+            }
         }
     }
 
@@ -109,9 +128,9 @@ impl Outside {
     }
 
     fn tools(&self) -> (Redaction, Recorder) {
-        let Shared { context, known, tools, .. } = &mut *self.shared();
+        let Shared { context, known, let_in, tools, .. } = &mut *self.shared();
         let make = || {
-            let known = [cordon_plan::secrets::of_user(&context.config.env), known.clone()].concat();
+            let known = [cordon_plan::secrets::of_user(&context.config.env), known.clone(), let_in.clone()].concat();
             let redaction = Redaction::new(context, context.config.levels.output, known);
             (redaction.clone(), Recorder::beside(&redaction, "run"))
         };
