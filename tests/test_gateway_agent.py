@@ -77,6 +77,7 @@ def test_only_the_stand_in_opens_the_gateway_and_only_for_model_calls(user, prov
     assert curl(user, provider, "/other-route/v1/chat/completions", hello)[0] == 404
     assert curl(user, provider, "/v1/responses/resp_1/cancel", {})[0] == 404
     assert curl(user, provider, PATHS["responses"], body("responses", "hi", tools=[{"type": "mcp"}]))[0] == 400
+    assert curl(user, provider, PATHS["responses"], {}, "-H upgrade:websocket")[0] == 426
     assert provider.requests == []
     assert curl(user, provider, PATHS["chat"], hello, "-H openai-organization:other")[0] == 200
     assert provider.last.headers["authorization"] == f"Bearer {KEY}"

@@ -90,10 +90,10 @@ impl Gateway {
     }
 
     async fn exchange(self: &Arc<Self>, mut request: Parts, body: &mut Incoming) -> Result<Response<Body>, Refusal> {
-        self.door.admit(&mut request)?;
         if request.headers.get(header::UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
             return Err(Refusal::new(StatusCode::UPGRADE_REQUIRED, "WebSockets are not scanned; use HTTP"));
         }
+        self.door.admit(&mut request)?;
         let route = Route::find(&request.method, request.uri.path(), self.door.is_confined()).ok_or_else(|| {
             let message = "nothing was sent to the provider: the gateway cannot scan this endpoint. It serves chat \
                            completions, responses, messages, their token counts, embeddings and the list of models";
