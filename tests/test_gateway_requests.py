@@ -142,6 +142,13 @@ def test_the_same_history_gives_the_same_bytes_also_after_a_restart(api, session
     assert password not in provider.seen
 
 
+def test_a_text_that_was_clean_before_is_scanned_again_for_a_value_learnt_since(gateway, provider):
+    password = noise(10, 4).lower()
+    for prompt in (f"we typed {password} there", f"db_password = '{password}'", f"we typed {password} there"):
+        gateway.ask("chat", prompt)
+    assert [password in said(request) for request in provider.requests] == [True, False, False]
+
+
 def test_a_restored_secret_stays_hidden_once_its_source_has_left_the_history(gateway, provider):
     password = noise(10, 4).lower()
     provider.reply(lambda request: f"Summary: we log in with {PLACEHOLDER.search(said(request))[0]} there.")

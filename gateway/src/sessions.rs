@@ -69,8 +69,9 @@ impl Sessions {
             Some((redaction, built_from)) if Arc::ptr_eq(built_from, &edition) => redaction.clone(),
             _ => {
                 let known = edition.known.iter().chain(&session.secrets).cloned().collect();
-                let redaction =
-                    Redaction::new(context, context.config.levels.input, known).with_entropy_for_user_only();
+                let redaction = Redaction::new(context, context.config.levels.input, known)
+                    .with_entropy_for_user_only()
+                    .expecting_repeats();
                 session.redaction.insert((redaction, edition)).0.clone()
             }
         };

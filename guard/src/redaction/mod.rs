@@ -9,6 +9,7 @@ mod book;
 mod json;
 mod literals;
 mod locate;
+mod memo;
 mod restore;
 mod scanners;
 mod stream;
@@ -18,7 +19,7 @@ mod texts;
 mod utf16;
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 pub use cordon_scanner::known::KnownValue;
 pub use cordon_scanner::restore::Counts;
@@ -68,17 +69,28 @@ pub struct Redaction(Arc<Shared>);
 struct Shared {
     context: Context,
     book: Mutex<Book>,
+    memo: OnceLock<memo::Memo>,
 }
 
 impl Redaction {
     /// `level` is for everything but [`Source::User`]. The session is `context.session`. Touches no file.
     pub fn new(context: &Context, level: Level, known: Vec<KnownValue>) -> Self {
-        Self(Arc::new(Shared { context: context.clone(), book: Mutex::new(Book::new(context, level, known)) }))
+        Self(Arc::new(Shared {
+            context: context.clone(),
+            book: Mutex::new(Book::new(context, level, known)),
+            memo: OnceLock::new(),
+        }))
     }
 
     /// Hides tokens that merely look random only in what the user typed, as the gateway does.
     pub fn with_entropy_for_user_only(self) -> Self {
         self.book().scanners.entropy_for_user_only = true;
+        self
+    }
+
+    /// [`Self::texts`] will get the same texts again and again, and need scan each only once.
+    pub fn expecting_repeats(self) -> Self {
+        self.0.memo.get_or_init(Default::default);
         self
     }
 

@@ -69,7 +69,8 @@ impl Redaction {
                 Some(scanner) => scanner,
                 unset => unset.insert(self.scanner(text.source)?),
             };
-            findings.push(find(scanner, text));
+            let find = || find(scanner, text);
+            findings.push(self.0.memo.get().map_or_else(find, |memo| memo.findings(scanner, text, find)));
         }
         self.spread(texts, &mut findings)?;
 
