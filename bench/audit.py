@@ -87,16 +87,15 @@ def million_records(folder: Path) -> None:
     (each,) = medians([[CORDON, "redact", tokens]], RECORDS // 10_000)
     row("Finding and recording 10,000 different secrets", f"{each:.0f} ms")
     files = sorted((folder / "state/audit").glob("*.jsonl"))
-    peers = {"verify": ["sha256sum"], "export": ["jq", "-r", "[.[]] | @csv"], "report": []}
-    for name, peer in peers.items():
-        beside = f"{peer[0]}: {cost([*peer, *files]).seconds:.2f} s" if peer and shutil.which(peer[0]) else ""
+    for name in ("verify", "export", "report"):
+        beside = f"sha256sum: {cost(['sha256sum', *files]).seconds:.2f} s" if name == "verify" else ""
         row(f"`audit {name}`, a million records", cost([CORDON, "audit", name]), beside, "flat memory")
     row("`audit tail`, a million records", f"{medians([[CORDON, 'audit', 'tail']], 20)[0]:.1f} ms")
 
 
 def all_findings(folder: Path) -> None:
     pool = [token(index) for index in range(1000)]
-    for count in (500_000, 5_000_000):
+    for count in (300_000, 3_000_000):
         text = lines(folder / "secrets", count, lambda index: f"{pool[index % 1000][:-7]}{index:07}")
         spent = cost([CORDON, "redact", text])
         row(f"`redact`, nothing but {count:,} different secrets", rate(text, spent), target="flat memory")
@@ -109,7 +108,7 @@ def vault(folder: Path) -> None:
         text, session = lines(folder / "emails", count, email), str(count)
         row(f"`redact` into a vault, {count:,} new values", cost([*redact, session, text], redacted))
         row(f"`restore`, {count:,} values", cost([CORDON, "restore", "--session", session, redacted]))
-        (each,) = medians([[*redact, session, one]], 3_000_000 // max(count, 30_000))
+        (each,) = medians([[*redact, session, one]], 1_000_000 // max(count, 10_000))
         row(f"`redact` of one line, with {count:,} values in the vault", f"{each:.1f} ms")
 
 

@@ -154,6 +154,16 @@ def test_restore_writes_a_private_file_and_may_replace_its_input(user):
     assert os.listdir(user.ws) == ["letter.txt"]
 
 
+def test_a_killed_restore_leaves_no_file(user):
+    redacted = ok(redact(user, emails(0, 1)))
+    process = user.start(user.binary, "restore", "--session", "s", "--output", "letter.txt", stdin=subprocess.PIPE)
+    # More than a pipe holds, so some of it has been restored by the time that this returns.
+    process.stdin.write(redacted * 10 + "filler\n" * 200_000)
+    process.stdin.flush()
+    process.kill()
+    assert (process.wait(), os.listdir(user.ws)) == (-9, [])
+
+
 def test_restore_never_replaces_a_real_value_with_a_placeholder(user):
     path = user.write("settings", f"port=1\nkey={token()}\n")
     edited = ok(redact(user, path.read_text())).replace("port=1", "port=2")

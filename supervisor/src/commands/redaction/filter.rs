@@ -1,7 +1,7 @@
 //! `redact` and `restore`.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -149,14 +149,20 @@ fn restore_to_file(input: &mut Input, restorer: Restorer, path: &Path) -> anyhow
     let existing = std::fs::symlink_metadata(path).ok();
     anyhow::ensure!(existing.as_ref().is_none_or(|meta| meta.is_file()), "{} is not a regular file", path.display());
     let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-    let mut file = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
-    let counts = restore(input, restorer, &mut file)?;
+    // It has no name while it waits for input, so a kill leaves no personal data lying about.
+    let mut draft = tempfile::tempfile_in(&folder).with_context(unwritable)?;
+    let counts = restore(input, restorer, &mut draft)?;
     if let Some(left) = what_is_left(counts).filter(|_| existing.is_some()) {
         anyhow::bail!("{left}; {} was left as it is, so that they replace no real value", path.display());
     }
-    file.as_file().sync_all().with_context(unwritable)?;
-    file.persist(path).with_context(unwritable)?;
-    Ok(counts)
+    let mut publish = || {
+        let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+        draft.rewind()?;
+        io::copy(&mut draft, file.as_file_mut())?;
+        file.as_file().sync_all()?;
+        file.persist(path).map_err(io::Error::from)
+    };
+    publish().map(|_| counts).with_context(unwritable)
 }
 
 fn what_is_left(Counts { unknown, withheld, .. }: Counts) -> Option<String> {
