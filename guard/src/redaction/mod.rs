@@ -15,6 +15,8 @@ mod scanners;
 mod stream;
 mod tally;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod texts;
 mod utf16;
 
