@@ -51,7 +51,11 @@ def test_a_project_rule_file(user):
         ({"tools": "bash"}, [("exec_command", {"cmd": "ls"})], [("mcp__x__bash2", {})]),
         ({"params": {"query": "DROP *"}}, [("sql", {"a": [{"query": "DROP a/b"}]})], [("sql", {"x": "DROP a"})]),
         ({"params": {"force": True, "n": 3}}, [("t", {"force": True, "n": 3})], [("t", {"force": False, "n": 3})]),
-        ({"params": {"file_path": "data/*"}}, [("read", {"file_path": "src/../data/a"})], [("read", {"path": "data/a"})]),
+        (
+            {"params": {"file_path": "data/*"}},
+            [("read", {"file_path": "src/../data/a"})],
+            [("read", {"path": "data/a"})],
+        ),
         ({"paths": "data/**"}, ["ls data/", "cd data; wc a", "tool --in=data/a"], ["cat src/data/a", "echo data/a"]),
         ({"paths": "*.sqlite"}, ["sqlite3 db/a.sqlite", "git add a.sqlite"], ["git commit -m a.sqlite"]),
         ({"paths": ["~/notes", "/srv/*/x"]}, ["cat ~/notes/a", "cat /srv/a/x/y"], ["cat notes/a", "cat /srv/x"]),
@@ -64,8 +68,16 @@ def test_a_project_rule_file(user):
         ({"argv": {"pipeline": "pg_dump * | *"}}, ["'pg_dump' a/b | gzip"], ["pg_dump a > b"]),
         (
             {"domains": "*.example.com"},
-            [("web_fetch", {"url": "HTTPS://A.b.Example.com./x"}), "curl a.example.com", "git clone me@a.example.com:r"],
-            [("web_fetch", {"url": "https://a.example.com.evil.test"}), "curl badexample.com", "echo http://a.example.com"],
+            [
+                ("web_fetch", {"url": "HTTPS://A.b.Example.com./x"}),
+                "curl a.example.com",
+                "git clone me@a.example.com:r",
+            ],
+            [
+                ("web_fetch", {"url": "https://a.example.com.evil.test"}),
+                "curl badexample.com",
+                "echo http://a.example.com",
+            ],
         ),
         ({"schemes": "http", "ports": [80, 81]}, ["curl http://a.test"], ["curl https://a.test:80 http://a.test:82"]),
         ({"tools": "*", "when": {"platform": "darwin"}}, [], ["ls"]),
@@ -88,7 +100,9 @@ def test_priority_then_order_then_the_baseline(user):
     git = {"command": "git"}
     off = rule("off", "deny", 9, argv=git) | {"enabled": False}
     sudo = rule("mine", "allow", argv={"command": "sudo"})
-    user.config(rules(rule("low", "deny", argv=git), rule("a", "ask", 1, argv=git), rule("b", "deny", 1, argv=git), off, sudo))
+    user.config(
+        rules(rule("low", "deny", argv=git), rule("a", "ask", 1, argv=git), rule("b", "deny", 1, argv=git), off, sudo)
+    )
     assert shell(user, "git log") == ("ask", "a")
     assert shell(user, "sudo ls") == ("allow", "mine")
     assert shell(user, "sudo rm -rf /") == ("deny", "delete-system")
@@ -161,6 +175,7 @@ def test_an_invalid_rule_file_stops_with_file_and_line(user, text, message):
 def test_a_rule_file_as_windows_saves_it_and_as_it_changes(user):
     user.config("policy: {rulesFile: rules.yaml}")
     text = "\ufeff# Rules\r\n\r\nrules:\r\n  - id: r\r\n    action: deny\r\n    match:\r\n      argv: {command: aa}\r\n"
+    text += "# Long enough for the parsed form to be kept.\r\n" * 50
     for name in ("aa", "aa", "bb"):
         user.write("rules.yaml", text.replace("aa", name))
         assert [shell(user, it)[0] == "deny" for it in ("aa", "bb")] == [name == "aa", name == "bb"]

@@ -132,7 +132,7 @@ def test_writing_back_what_a_file_already_holds_is_allowed(project):
 
 
 def test_a_megabyte_file_can_be_written(project):
-    text = "fn main() { println!(\"{} (\", $x); } // it's `fine`\n" * 30_000
+    text = 'fn main() { println!("{} (", $x); } // it\'s `fine`\n' * 30_000
     assert answer(project, "write", {"path": "big.rs", "content": text}) == ("allow", None)
     assert shell(project, f"cat > big.rs <<'EOF'\n{text}EOF") == ("allow", None)
 

@@ -4,6 +4,7 @@ pub mod context;
 pub mod decide;
 pub mod grants;
 pub mod known;
+mod parsed;
 pub mod pause;
 pub mod record;
 pub mod redaction;

@@ -9,6 +9,7 @@ use anyhow::{bail, ensure};
 use cordon_guard::{Context, Options};
 use cordon_plan::Standing;
 
+use crate::commands::hosts::prefix;
 use crate::run::{self, Request};
 
 pub const PROGRAM: &str = "cordon-sh";
@@ -17,6 +18,11 @@ const MAX_SCRIPT: usize = 128 << 10;
 
 /// `arguments` are those after the program's name.
 pub fn main(arguments: Vec<OsString>) -> anyhow::Result<u8> {
+    if let [script] = &arguments[..]
+        && let Some(script) = script.to_str().filter(|_| prefix::is_in_use())
+    {
+        return prefix::run(script);
+    }
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
     let session = variable("CORDON_SESSION").map(|id| id.to_string_lossy().into_owned());
     let options = Options { workspace: variable("CORDON_WORKSPACE").map(Into::into), session, ..Options::default() };

@@ -7,28 +7,28 @@ use std::path::Path;
 use cordon_plan::{Lookout, Standing, is_credential_name};
 use cordon_policy::rules::{Facts, Reach, Secret};
 use cordon_scanner::Validation;
+use cordon_store::state::home;
 
-use super::Checkpoint;
+use super::{Checkpoint, Decider};
 use crate::known;
-use crate::redaction::{Category, Redaction, Source};
+use crate::redaction::{Category, Source};
 
 /// For one call. The workspace is surveyed only if an answer depends on it.
 pub(super) struct Surroundings<'a> {
-    redaction: &'a Redaction,
-    checkpoint: Checkpoint,
+    decider: &'a Decider,
     lookout: OnceCell<Lookout>,
 }
 
 impl<'a> Surroundings<'a> {
-    pub fn new(redaction: &'a Redaction, checkpoint: Checkpoint) -> Self {
-        Self { redaction, checkpoint, lookout: OnceCell::new() }
+    pub fn new(decider: &'a Decider) -> Self {
+        Self { decider, lookout: OnceCell::new() }
     }
 
     fn standing(&self, path: &Path) -> io::Result<Standing> {
         let lookout = match self.lookout.get() {
             Some(lookout) => lookout,
             None => {
-                let lookout = known::lookout(self.redaction.context()).map_err(io::Error::other)?;
+                let lookout = known::lookout(self.decider.redaction.context()).map_err(io::Error::other)?;
                 self.lookout.get_or_init(|| lookout)
             }
         };
@@ -37,7 +37,7 @@ impl<'a> Surroundings<'a> {
 
     /// `/` is no workspace, so nothing there can be surveyed.
     fn has_workspace(&self) -> bool {
-        self.redaction.context().workspace.parent().is_some()
+        self.decider.redaction.context().workspace.parent().is_some()
     }
 }
 
@@ -49,7 +49,7 @@ impl Facts for Surroundings<'_> {
         }
         if path.symlink_metadata().is_err() || !self.has_workspace() {
             // Where the call is known to run on this machine, a missing file is simply missing.
-            return Ok(is_named_so && self.checkpoint < Checkpoint::Hook);
+            return Ok(is_named_so && self.decider.checkpoint < Checkpoint::Hook);
         }
         Ok(match self.standing(path)? {
             Standing::Hidden => true,
@@ -59,19 +59,25 @@ impl Facts for Surroundings<'_> {
     }
 
     fn reach(&self, path: &Path) -> io::Result<Reach> {
-        if !self.has_workspace() {
-            return Ok(Reach::Outside);
+        if let Some((_, reach)) = self.decider.own_folders.iter().find(|(folder, _)| path.starts_with(folder)) {
+            return Ok(*reach);
         }
-        Ok(match self.standing(path)? {
+        // Tools keep scratch files in /tmp. The hook moves those to a folder of the session's own.
+        let is_scratch = || {
+            let is_in_home = home().is_ok_and(|home| path.starts_with(home));
+            path.starts_with("/tmp") && !is_in_home && self.decider.checkpoint != Checkpoint::Hook
+        };
+        Ok(match if self.has_workspace() { self.standing(path)? } else { Standing::Absent } {
             Standing::Writable => Reach::Write,
             Standing::ReadOnly => Reach::Read,
             Standing::Hidden => Reach::Hidden,
+            Standing::Absent if is_scratch() => Reach::Write,
             Standing::Absent => Reach::Outside,
         })
     }
 
     fn secrets(&self, text: &str) -> io::Result<Vec<Secret>> {
-        let findings = self.redaction.find(text.as_bytes(), Source::Relayed).map_err(io::Error::other)?;
+        let findings = self.decider.redaction.find(text.as_bytes(), Source::Relayed).map_err(io::Error::other)?;
         let certain = findings.into_iter().filter(|finding| {
             finding.category == Category::Secret
                 && matches!(finding.validation, Validation::Checksum | Validation::Format)

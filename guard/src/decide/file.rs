@@ -10,6 +10,7 @@ use cordon_store::state::home;
 
 use crate::Context;
 use crate::context::{ContextError, SYSTEM_FILE, expand_home, read_settings};
+use crate::parsed::remembered;
 
 /// The file that `policy.rulesFile` names. In the workspace it must stay read-only, and `cordon trust` covers it.
 pub fn rules_file(context: &Context) -> Option<PathBuf> {
@@ -54,7 +55,8 @@ fn read(context: &Context, file: &Path, notes: &mut Vec<String>) -> Result<Vec<R
             fail("which is not a .yaml file in the workspace; the user can read it and run `cordon trust`").into()
         );
     }
-    let mut rules = parse_yaml::<Option<RuleFile>>(file, &text)?.unwrap_or_default().rules;
+    let parsed = remembered(&context.state, &[&text], || parse_yaml::<Option<RuleFile>>(file, &text))?;
+    let mut rules = parsed.unwrap_or_default().rules;
 
     let is_locked = are_locked(context) && real.parent() != Path::new(SYSTEM_FILE).parent();
     if !is_trusted || is_locked {

@@ -5,9 +5,10 @@ mod facts;
 mod file;
 
 use std::io;
+use std::path::PathBuf;
 
 pub use cordon_policy::config::Action;
-pub use cordon_policy::rules::{Call, HiddenPattern, MAX_CALL_BYTES, Places, ToolKind};
+pub use cordon_policy::rules::{Call, HiddenPattern, MAX_CALL_BYTES, Places, Reach, ToolKind};
 use cordon_policy::rules::{Judgement, RuleSet, Verdict};
 use serde::Serialize;
 
@@ -84,6 +85,7 @@ pub struct Decider {
     checkpoint: Checkpoint,
     rules: RuleSet,
     notes: Vec<String>,
+    own_folders: Vec<(PathBuf, Reach)>,
 }
 
 impl Decider {
@@ -92,7 +94,13 @@ impl Decider {
         let (rules, notes) = file::load(context)?;
         let redaction = Redaction::new(context, Level::Minimal, Vec::new());
         let recorder = Recorder::beside(&redaction, checkpoint.name());
-        Ok(Self { redaction, recorder, checkpoint, rules, notes })
+        Ok(Self { redaction, recorder, checkpoint, rules, notes, own_folders: Vec::new() })
+    }
+
+    /// Lets the host's file tools into folders of the host's own, such as the one for its plans. The first that fits
+    /// counts.
+    pub fn with_own_folders(self, own_folders: Vec<(PathBuf, Reach)>) -> Self {
+        Self { own_folders, ..self }
     }
 
     /// Things to tell the user, each on a `cordon:` line.
@@ -125,11 +133,10 @@ impl Decider {
         if matches!(stance, Stance::Paused | Stance::Bypass) {
             return record(Action::Allow, None, false).map(|()| Decision::UNOPPOSED);
         }
-        let Judgement { verdict, trials } =
-            self.rules.judge(call, &Surroundings::new(&self.redaction, self.checkpoint)).unwrap_or_else(|error| {
-                let verdict = Verdict::new(Action::Deny, "evaluation-error", "", &error.to_string());
-                Judgement { verdict: Some(Verdict { is_approvable: false, ..verdict }), trials: Vec::new() }
-            });
+        let Judgement { verdict, trials } = self.rules.judge(call, &Surroundings::new(self)).unwrap_or_else(|error| {
+            let verdict = Verdict::new(Action::Deny, "evaluation-error", "", &error.to_string());
+            Judgement { verdict: Some(Verdict { is_approvable: false, ..verdict }), trials: Vec::new() }
+        });
         for trial in &trials {
             record(trial.action, Some(&trial.rule), false)?;
         }

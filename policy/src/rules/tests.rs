@@ -181,7 +181,7 @@ proptest! {
 
     #[test]
     fn a_quoted_word_reads_back(text in text(PIECES, 8).prop_filter("no shell takes a NUL", |text| !text.contains('\0'))) {
-        let commands = simple_commands(&format!("x {}", quote(&text)), &places());
+        let commands = simple_commands(&format!("x {}", quote(&text)));
         prop_assert_eq!(commands, Some(vec![vec!["x".to_owned(), text]]));
     }
 }
@@ -193,7 +193,7 @@ proptest! {
     fn quotes_are_removed_as_bash_removes_them(words in prop::collection::vec(word(), 1..8)) {
         let script = format!("u= v='1 2'; printf '%s\\0' {}", words.join(" "));
         let printed = String::from_utf8(Command::new("bash").args(["-c", &script]).output().unwrap().stdout).unwrap();
-        let ours = simple_commands(&script, &places()).unwrap().remove(1);
+        let ours = simple_commands(&script).unwrap().remove(1);
         prop_assert_eq!(&ours[2..], printed.split_terminator('\0').collect::<Vec<_>>());
     }
 }

@@ -4,7 +4,7 @@ mod audit;
 mod demo;
 mod doctor;
 mod gateway;
-mod hosts;
+pub mod hosts;
 mod output;
 mod redaction;
 mod reference;

@@ -63,6 +63,10 @@ pub struct Request {
     pub unconfined: bool,
     /// The model provider of whole-agent mode.
     pub gateway: Option<String>,
+    /// The caller has restored the placeholders in `argv`, whose quoting only it knows.
+    pub restored: bool,
+    /// A sandbox to itself: the session gives only its vault.
+    pub alone: bool,
 }
 
 /// The rules do not allow the command.
@@ -125,12 +129,23 @@ pub struct Job {
 impl Job {
     /// The calling process must have one thread. From here on its signals are meant for the command.
     pub fn prepare(request: Request) -> anyhow::Result<Self> {
-        let Request { mut argv, mut options, any_shell, script, approved, unconfined, gateway: upstream, .. } = request;
+        let Request {
+            mut argv,
+            mut options,
+            any_shell,
+            script,
+            approved,
+            unconfined,
+            restored,
+            alone,
+            gateway: upstream,
+            ..
+        } = request;
         let is_nested = std::env::var_os(INSIDE).is_some() && Path::new(MARKER).exists();
         let confined = !unconfined && !is_nested;
         options.session = options.session.filter(|id| !id.is_empty());
         // A gateway must not serve other commands, so its sandbox is never a shared one.
-        let session = options.session.clone().filter(|_| confined && upstream.is_none());
+        let session = options.session.clone().filter(|_| confined && !alone && upstream.is_none());
         let has_named_workspace = options.workspace.is_some();
         if let Some(id) = &session {
             ensure!(id.len() <= MAX_SESSION_ID, "a session ID may have at most {MAX_SESSION_ID} bytes");
@@ -156,7 +171,7 @@ impl Job {
             argv[0] = if ["usr/bin", "bin", "usr/local/bin"].into_iter().any(has) { "bash" } else { "sh" }.into();
         }
         let level = context.config.levels.output;
-        if context.session.is_some() {
+        if context.session.is_some() && !restored {
             Redaction::new(&context, level, Vec::new()).restoration().argv(&mut argv)?;
         }
         if !approved {

@@ -35,12 +35,10 @@ impl Baseline<'_> {
             return Ok(None);
         }
         let is_inside = path.starts_with(&self.places.workspace);
-        let is_scratch = !is_inside && path.starts_with("/tmp") && !path.starts_with(&self.places.home);
         Ok(match (used.access, self.facts.reach(path)?) {
             (_, Reach::Write) | (Access::Read, Reach::Read) => None,
             (_, Reach::Hidden) => Some(CREDENTIAL.verdict("a hidden file")),
             (_, Reach::Read) if is_inside => Some(PROTECTED.verdict("hooks, and settings of tools")),
-            _ if is_scratch => None,
             (Access::Write, _) => Some(WRITE_OUTSIDE.verdict("")),
             _ => path.exists().then(|| READ_OUTSIDE.verdict("")),
         })

@@ -57,16 +57,17 @@ pub(super) fn listed(list: &str, word: &str) -> bool {
     list.as_bytes().split(|byte| *byte == b' ').any(|entry| entry == word.as_bytes())
 }
 
-/// `text` as one word of a script.
+/// `text` as one word of a script. It uses no backslash, which Codex's own rules would not see through.
 pub fn quote(text: &str) -> Cow<'_, str> {
     let is_plain =
         !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./:@%+,".contains(&byte));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")).into() }
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r#"'"'"'"#)).into() }
 }
 
 /// The words of each command that `script` itself holds, without looking into `eval` or `sh -c`.
-pub fn simple_commands(script: &str, places: &Places) -> Option<Vec<Vec<String>>> {
-    let steps = analyse(Source::Shallow(script), &places.workspace, places).ok()?;
+pub fn simple_commands(script: &str) -> Option<Vec<Vec<String>>> {
+    let places = Places { workspace: "/".into(), home: "~".into() };
+    let steps = analyse(Source::Shallow(script), &places.workspace, &places).ok()?;
     Some(steps.into_iter().map(|step| step.argv.into_iter().flatten().map(|word| word.text).collect()).collect())
 }
 

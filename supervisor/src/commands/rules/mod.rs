@@ -7,6 +7,8 @@ mod status;
 
 use std::process::ExitCode;
 
+pub(super) use self::check::read_json;
+
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {

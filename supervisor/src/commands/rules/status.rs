@@ -1,5 +1,6 @@
 //! `cordon status`.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -9,6 +10,7 @@ use cordon_guard::{Stance, pause};
 use serde_json::{Value, json};
 
 use crate::cli::{Place, refuse_inside, say};
+use crate::commands::hosts::hookups;
 
 #[derive(clap::Args)]
 pub struct Status {
@@ -41,6 +43,9 @@ impl Status {
         let sessions =
             crate::session::list(&context.state).into_iter().filter(|live| live.workspace == context.workspace);
         let sessions: Vec<String> = sessions.map(|live| live.id).collect();
+        let hookups = hookups(&context.workspace).into_iter();
+        let hosts: BTreeMap<_, _> =
+            hookups.map(|it| (it.host.name(), it.problem.unwrap_or_else(|| "live".to_owned()))).collect();
         let status = json!({
             "workspace": context.workspace.to_string_lossy(),
             "mode": mode,
@@ -51,6 +56,7 @@ impl Status {
             "level": config.levels.output,
             "grants": context.grants.allowed,
             "sessions": sessions,
+            "hosts": hosts,
             "waiting": waiting,
         });
         let mut out = io::stdout().lock();
@@ -66,6 +72,9 @@ impl Status {
         writeln!(out, "scanning   {}", text("level"))?;
         for (key, entries) in &context.grants.allowed {
             writeln!(out, "granted    {key}: {}", entries.join(", "))?;
+        }
+        for (host, state) in &hosts {
+            writeln!(out, "host       {host}: {state}")?;
         }
         for id in &sessions {
             writeln!(out, "session    {}", id.escape_debug())?;
