@@ -38,7 +38,7 @@ class Agent:
     def __init__(self, box, host, program):
         folder = HOSTS / host / "node_modules/.bin"
         if not (folder / program).exists():
-            cannot_run("run tests/hosts/install.sh first")
+            cannot_run("the host is not installed; run tests/hosts/run")
         self.box, self.host, self.provider = box, host, Provider(agent=True, piece=4096)
         box.env["PATH"] += f":{folder}"
         box.config(f'dictionary: ["{TERM}"]\n')
