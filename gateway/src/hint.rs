@@ -6,7 +6,7 @@ use crate::json::{Edits, Node, quote};
 use crate::route::Api;
 
 /// It shows no real placeholder, which a model might repeat.
-const HINT: &str = "Private values in this conversation may have been replaced by placeholders in square brackets, \
+pub const HINT: &str = "Private values in this conversation may have been replaced by placeholders in square brackets, \
     such as [KIND_n] or [SECRET:kind:id]. Each always stands for the same real value, which the user sees in its place. \
     Use a placeholder wherever you would use its value, in answers and in tool calls, and copy it exactly. \
     Never invent, alter or explain one, or guess what it hides.";

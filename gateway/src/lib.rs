@@ -22,5 +22,6 @@ mod start;
 mod upstream;
 
 pub use self::door::{is_loopback, random_token, same};
+pub use self::hint::HINT;
 pub use self::server::Gateway;
 pub use self::sessions::Surroundings;

@@ -70,13 +70,13 @@ impl Lookout {
     }
 
     /// From now on, asks the kernel whether folders changed.
-    pub(crate) fn watch(&mut self) {
+    pub fn watch(&mut self) {
         self.watch = Watch::new().map(|watch| (watch, HashSet::new()));
         self.extend_watch();
     }
 
     /// Returns whether anything has changed.
-    pub(crate) fn refresh(&mut self) -> bool {
+    pub fn refresh(&mut self) -> bool {
         let quiet = self.watch.as_ref().is_some_and(|(watch, _)| !watch.stirred());
         let mut changed = !quiet && self.refresh_indexes();
         if changed {

@@ -76,7 +76,8 @@ impl Scope {
             links: home.links,
             home: home.real,
         };
-        scope.show(files::resolve(workspace), true).map_err(|problem| {
+        let writable = !config.sandbox.read_only_workspace;
+        scope.show(files::resolve(workspace), writable).map_err(|problem| {
             let workspace = workspace.display();
             io::Error::other(format!(
                 "{workspace} cannot be the workspace: {problem}; pass --workspace with a project's folder"
@@ -86,7 +87,7 @@ impl Scope {
         let typed = std::env::var_os("PWD").map(PathBuf::from).filter(|typed| typed.is_absolute());
         scope.links.extend(typed.map(|typed| files::resolve(&typed).links).into_iter().flatten());
         if let Some(common) = git::linked_folder(workspace) {
-            scope.show(files::resolve(&common), true).map_err(io::Error::other)?;
+            scope.show(files::resolve(&common), writable).map_err(io::Error::other)?;
         }
         let (written, read) = (config.paths.write.iter().chain(&config.network.sockets), config.paths.read.iter());
         for (path, writable) in written.map(|path| (path, true)).chain(read.map(|path| (path, false))) {

@@ -53,7 +53,7 @@ pub fn check(
     let is_damaged = form == Form::Json && parsed.is_none();
     let declared = exchange.context.config.gateway.tools.get(name).copied();
     let mut arguments: Value = parsed.unwrap_or_else(|| written.into());
-    let destination = declared.map_or_else(|| decide::destination(name), destination_for);
+    let destination = decide::declared_destination(&exchange.context, name);
 
     let enforces = || exchange.context.stance().map(|stance| stance == Stance::Enforce);
     let first_placeholder = || restoration.unrestorable(written.as_bytes(), Destination::Remote);
@@ -106,13 +106,4 @@ fn copy_strings(value: &Value, node: &Node, edits: &mut Edits) {
     }
     node.items().iter().enumerate().for_each(|(index, item)| copy_strings(&value[index], item, edits));
     node.members().iter().for_each(|(key, member)| copy_strings(&value[key.str()], member, edits));
-}
-
-fn destination_for(kind: ToolUse) -> Destination {
-    match kind {
-        ToolUse::Write => Destination::FileWrite,
-        ToolUse::Shell => Destination::Shell,
-        ToolUse::Local => Destination::Local,
-        ToolUse::Remote => Destination::Remote,
-    }
 }

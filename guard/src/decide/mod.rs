@@ -8,6 +8,7 @@ use std::io;
 use std::path::PathBuf;
 
 pub use cordon_policy::config::Action;
+use cordon_policy::config::ToolUse;
 pub use cordon_policy::rules::{Call, HiddenPattern, MAX_CALL_BYTES, Places, Reach, ToolKind};
 use cordon_policy::rules::{Judgement, RuleSet, Verdict};
 use serde::Serialize;
@@ -183,5 +184,16 @@ pub fn destination(tool: &str) -> Destination {
         ToolKind::Write => Destination::FileWrite,
         ToolKind::Read | ToolKind::Local => Destination::Local,
         ToolKind::Remote => Destination::Remote,
+    }
+}
+
+/// The same for any tool, going first by what `gateway.tools` says of it.
+pub fn declared_destination(context: &Context, tool: &str) -> Destination {
+    match context.config.gateway.tools.get(tool) {
+        Some(ToolUse::Write) => Destination::FileWrite,
+        Some(ToolUse::Shell) => Destination::Shell,
+        Some(ToolUse::Local) => Destination::Local,
+        Some(ToolUse::Remote) => Destination::Remote,
+        None => destination(tool),
     }
 }

@@ -16,6 +16,7 @@ pub(super) const TIGHTER: &[(&str, Tighter)] = &[
     ("paths.deny", Tighter::More),
     ("paths.readOnly", Tighter::More),
     ("env.deny", Tighter::More),
+    ("sandbox.readOnlyWorkspace", Tighter::Only(true)),
     ("sandbox.gpu", Tighter::Only(false)),
     ("sandbox.acceptUnprotectedWorkspace", Tighter::Only(false)),
     ("session.idleTimeout", Tighter::Lower),
@@ -75,6 +76,8 @@ pub struct Sandbox {
     /// Lets in the NVIDIA, AMD and DRI compute devices, and with them their drivers' attack surface.
     pub gpu: bool,
     pub backend: Backend,
+    /// Shows the workspace read-only, like `--read-only`.
+    pub read_only_workspace: bool,
     /// Takes the system folders from this tree, such as an exported container image.
     pub rootfs: Option<PathBuf>,
     /// Kernel layers to do without, on hosts that lack them.

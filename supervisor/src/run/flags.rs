@@ -21,6 +21,9 @@ pub struct Flags {
     /// Let in a file or folder, read-write
     #[arg(long, value_name = "PATH")]
     write: Vec<PathBuf>,
+    /// Show the workspace read-only
+    #[arg(long)]
+    read_only: bool,
     /// Hide what matches. Beats --read and --write
     #[arg(long, value_name = "GLOB")]
     hide: Vec<String>,
@@ -124,6 +127,7 @@ impl Flags {
             ("limits.cpus", json!(self.cpus)),
             ("limits.tmp", json!(self.tmp_size)),
             ("limits.output", json!(self.max_output)),
+            ("sandbox.readOnlyWorkspace", json!(self.read_only.then_some(true))),
             ("sandbox.backend", json!(self.backend)),
             ("sandbox.rootfs", existing("rootfs", &self.rootfs)?[0].clone()),
             ("sandbox.without", json!(self.without)),

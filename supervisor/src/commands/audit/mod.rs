@@ -37,23 +37,23 @@ pub enum Audit {
     Report(Selection),
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Source {
     /// A copy of a log's folder [default: your own log]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Selection {
     #[command(flatten)]
-    source: Source,
+    pub source: Source,
     /// Only the last N days
     #[arg(long, value_name = "N")]
-    days: Option<NonZeroU32>,
+    pub days: Option<NonZeroU32>,
     /// Only this session
     #[arg(long, value_name = "ID")]
-    session: Option<String>,
+    pub session: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -87,7 +87,7 @@ impl Source {
 }
 
 impl Selection {
-    fn filter(&self) -> Filter {
+    pub fn filter(&self) -> Filter {
         let now = jiff::Timestamp::now().as_millisecond();
         let since = self.days.map(|days| now - i64::from(days.get()) * 24 * 3600 * 1000);
         Filter { since, session: self.session.clone(), after: 0 }
@@ -109,6 +109,13 @@ impl Export {
 }
 
 fn verify(source: &Source) -> anyhow::Result<ExitCode> {
+    let (is_whole, lines) = verdict(source)?;
+    writeln!(io::stdout(), "{}", lines.join("\n"))?;
+    Ok(if is_whole { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Whether the log is whole, and the lines that say so.
+pub fn verdict(source: &Source) -> anyhow::Result<(bool, Vec<String>)> {
     let (log, supplied) = (source.log()?, ChainKey::supplied()?);
     let supplied_id = supplied.as_ref().map(|key| key.id().to_owned());
     // The supplied key alone vouches for a copy.
@@ -135,8 +142,7 @@ fn verify(source: &Source) -> anyhow::Result<ExitCode> {
     if is_whole && verdict.is_torn {
         lines.push("note: a crash left the last line unfinished; the next record will take its place".to_owned());
     }
-    writeln!(io::stdout(), "{}", lines.join("\n"))?;
-    Ok(if is_whole { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok((is_whole, lines))
 }
 
 fn note_damage(lines: u64) {

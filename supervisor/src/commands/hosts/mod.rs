@@ -13,6 +13,7 @@ use std::process::ExitCode;
 
 use cordon_store::state::xdg_folder;
 
+pub use self::mcp::refuse_lost_placeholder;
 pub use self::setup::hookups;
 
 #[derive(clap::Subcommand)]
