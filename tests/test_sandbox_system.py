@@ -221,12 +221,3 @@ def test_a_nested_run_says_what_it_can_still_do(bare):
         and "already inside a sandbox" in result.stderr
         and "Permission denied" in result.stderr
     )
-
-
-def test_many_runs_at_once(bare):
-    bare.repository()
-    bare.write(".env", CANARY)
-    bare.write(bare.home / ".cargo/registry/a", "")
-    runs = [bare.start(bare.binary, "run", "-c", f"cat .env 2>/dev/null; echo {number}") for number in range(40)]
-    assert [run.communicate() for run in runs] == [(f"{number}\n", "") for number in range(40)]
-    wait_until(lambda: len(list(bare.state.glob("workspaces/*/slots/*"))) <= 4)

@@ -117,7 +117,16 @@ def test_a_changed_policy_is_applied_or_refused(session):
     refused = session.run("cat file", "--hide", "file")
     assert refused.returncode == 125 and "cordon session stop" in refused.stderr
     ok(session.run("ls /tmp/same"))
-    assert "cordon session stop" in session.cordon("allow", "path", session.mkdir(session.folder / "more")).stderr
+
+
+def test_a_granted_path_restarts_an_idle_session_and_spares_a_busy_one(session):
+    first, second = (session.write(session.folder / name / "file", name) for name in ("first", "second"))
+    ok(session.run("true"))
+    assert "afresh" in session.cordon("allow", "path", first).stderr
+    sleep = nap()
+    assert ok(session.run(f"cat {first}; {sleep} &")) == "first"
+    assert "cordon session stop" in session.cordon("allow", "path", second).stderr
+    assert processes_with(sleep)
 
 
 def test_fifty_first_commands_get_one_sandbox(session):

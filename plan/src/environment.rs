@@ -23,6 +23,9 @@ const OF_THE_HOST: &[&str] = &[
 ];
 /// A sandbox can use these only where they lie in the home folder.
 const HOME_FOLDERS: [&str; 4] = ["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
+/// These would look for a release that they could not install, and each look would be reported as a blocked host.
+const NO_UPDATE_CHECKS: [(&str, &str); 3] =
+    [("npm_config_update_notifier", "false"), ("NO_UPDATE_NOTIFIER", "1"), ("PIP_DISABLE_PIP_VERSION_CHECK", "1")];
 
 #[derive(Debug, Default)]
 pub struct Environment {
@@ -65,9 +68,10 @@ impl Environment {
         environment.keep_git_settings_whole();
         environment.set("HOME", home);
         environment.set(INSIDE, "1");
-        if rustix::process::geteuid().is_root() && !environment.variables.contains_key(&OsString::from("TAR_OPTIONS")) {
-            // Run as root, tar would fail on trying to give files away.
-            environment.set("TAR_OPTIONS", "--no-same-owner");
+        // Run as root, tar would fail on trying to give files away.
+        let for_root = rustix::process::geteuid().is_root().then_some(("TAR_OPTIONS", "--no-same-owner"));
+        for (name, value) in NO_UPDATE_CHECKS.into_iter().chain(for_root) {
+            environment.variables.entry(name.into()).or_insert_with(|| value.into());
         }
         settings.set.iter().filter(|(name, _)| !is_denied(name)).for_each(|(name, value)| environment.set(name, value));
         Ok(Self { denied, ..environment })

@@ -1,4 +1,4 @@
-//! `cordon completions` and `cordon manual`, both made from the command line's own definition.
+//! `cordon completions`, `manual` and `schema`, each made from the definition of what it describes.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::CommandFactory;
+use cordon_policy::config::Config;
 
 use crate::cli::Cli;
 
@@ -20,6 +21,8 @@ pub enum Command {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
+    /// Print the JSON Schema of the configuration files
+    Schema,
 }
 
 impl Command {
@@ -34,6 +37,7 @@ impl Command {
             Self::Manual { folder } => std::fs::create_dir_all(&folder)
                 .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
                 .with_context(|| format!("cannot write to {}", folder.display()))?,
+            Self::Schema => writeln!(io::stdout(), "{:#}", Config::schema().as_value())?,
         }
         Ok(ExitCode::SUCCESS)
     }

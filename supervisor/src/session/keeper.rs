@@ -234,27 +234,37 @@ impl Keeper {
             Ask::Signal(signal) => self.sandbox.signal(id, signal)?,
             Ask::Kill { gently } => self.sandbox.kill(id, gently)?,
             Ask::Discard => self.discarded.extend(descriptors),
-            Ask::Reload => {
-                let applied = self.resident.as_ref().map(Resident::reloaded).map(|policy| self.apply(policy?));
-                self.tell(
-                    id,
-                    &applied
-                        .and_then(Result::err)
-                        .map_or(Tell::Note(String::new()), |error| Tell::Failed(format!("{error:#}"))),
-                    &[],
-                );
-            }
+            Ask::Reload => self.reload(id),
         }
         Ok(())
     }
 
-    /// Ends the session for a client of another release, unless that would end someone's work.
+    /// A sandbox that cannot take the user's new grant makes way for one that can.
+    fn reload(&mut self, id: u64) {
+        let Some(resident) = &self.resident else { return };
+        let (name, reloaded) = (resident.id.clone(), resident.reloaded());
+        let answer = match reloaded.and_then(|policy| self.apply(policy)) {
+            Ok(()) => return self.clients.retain(|client| client.id != id),
+            Err(_) if self.end_if_idle() => {
+                format!("session {name} starts afresh with its next command, to take this up")
+            }
+            Err(error) => format!("{error:#}"),
+        };
+        self.tell(id, &Tell::Note(answer), &[]);
+    }
+
+    /// Makes way for a client of another release.
     fn give_way(&mut self, id: u64) -> anyhow::Result<()> {
-        let busy = self.inhabited || self.clients.iter().any(|client| client.joined);
-        self.done = !busy;
-        self.resident.iter().filter(|_| !busy).for_each(|resident| resident.address.close());
+        let busy = !self.end_if_idle();
         self.tell(id, &Tell::Foreign { busy }, &[]);
         self.dismiss(id)
+    }
+
+    /// Ends the session, unless that would end someone's work.
+    fn end_if_idle(&mut self) -> bool {
+        self.done = !self.inhabited && !self.clients.iter().any(|client| client.joined);
+        self.resident.iter().filter(|_| self.done).for_each(|resident| resident.address.close());
+        self.done
     }
 
     /// A command does not outlive the `cordon run` that started it.

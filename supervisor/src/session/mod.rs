@@ -30,12 +30,12 @@ pub fn list(state: &State) -> Vec<Live> {
     sessions
 }
 
-/// Has the workspace's sessions take up a changed grant. Returns why those that cannot, cannot.
+/// Has the workspace's sessions take up a changed grant. Returns what there is to say of those that cannot.
 pub fn reload(state: &State, workspace: &Path) -> Vec<String> {
     let reload = |session: Live| {
         let channel = Channel::from(Address::of(state, &session.id).connect()?);
         channel.send(&release(), &[]).and_then(|()| channel.send(&Ask::Reload, &[])).ok()?;
-        if let Ok((Tell::Failed(problem), _)) = channel.receive() { Some(problem) } else { None }
+        if let Ok((Tell::Note(note), _)) = channel.receive() { Some(note) } else { None }
     };
     list(state).into_iter().filter(|session| session.workspace == workspace).filter_map(reload).collect()
 }

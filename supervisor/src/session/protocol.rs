@@ -30,7 +30,7 @@ pub enum Ask {
     },
     /// Comes with the output streams that background processes still hold. What they print is thrown away.
     Discard,
-    /// The user has changed a grant.
+    /// The user has changed a grant. Answered with a note, or by hanging up if there is nothing to say.
     Reload,
 }
 

@@ -1,0 +1,36 @@
+"""Large jobs give the same results inside as outside. These take minutes, so `tests/run` leaves them out."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from harness import REPO, need, notes, ok
+
+# Each needs something that the sandbox refuses on purpose.
+INTENDED = set()
+
+
+def failures(result):
+    assert "Tests result:" in result.stdout, result.stdout + result.stderr
+    return set(re.findall(r"^(?:FAIL|ERROR): \w+ \(([\w.]+)\)", result.stdout, re.MULTILINE))
+
+
+@pytest.mark.parametrize("suite", ["os", "subprocess", "tempfile", "signal", "asyncio", "multiprocessing_fork"])
+def test_the_regression_tests_of_cpython(user, suite):
+    command = [need("python3", "/usr/bin"), "-m", "test", "-W", f"test_{suite}"]
+    failed = failures(user.cordon("run", "--", *command, timeout=550)) - INTENDED
+    if failed:
+        assert failures(user.call(*command, *(f"--match={name}" for name in failed), timeout=550)) == failed
+
+
+def test_cordon_builds_inside_its_own_sandbox(root):
+    """The build runs offline, from the registry that built the binary under test."""
+    home = Path.home()
+    root.env["PATH"] += f":{Path(need('cargo', os.environ['PATH'])).parent}"
+    root.env["CARGO_HOME"] = os.environ.get("CARGO_HOME", str(home / ".cargo"))
+    root.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(home / ".rustup"))
+    ok(root.call("git", "clone", "--quiet", REPO, "source"))
+    built = root.run("cargo install --offline --debug --locked --root . --path source/supervisor", timeout=1200)
+    assert ok(built) == "" and notes(built) == []
+    assert ok(root.call("bin/cordon", "run", "--", "echo", "hello")) == "hello\n"
