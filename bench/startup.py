@@ -120,7 +120,7 @@ def long_session(workspace: Path) -> list[tuple[str, str, str]]:
 def real_work(workspace: Path) -> tuple[str, str, str]:
     """Many short processes and small files, which is where a sandbox costs most."""
     for number in range(60):
-        body = "".join(f"int f{number}_{n}(int x) {{ return printf(\"%d\", x * {n}); }}\n" for n in range(40))
+        body = "".join(f'int f{number}_{n}(int x) {{ return printf("%d", x * {n}); }}\n' for n in range(40))
         (workspace / f"unit{number}.c").write_text("#include <stdio.h>\n#include <stdlib.h>\n" + body)
     build = ["sh", "-c", "for unit in *.c; do cc -O1 -c $unit || exit; done"]
     took = medians({"native": (workspace, build), "inside": (workspace, ["cordon", "run", "--", *build])}, 7)
@@ -160,7 +160,9 @@ def measure(top: Path) -> None:
     ]
     if "--quick" not in sys.argv:
         rows += long_session(small)
-        rows.append(("Private memory while 2 GB of output passes", f"{memory_under_output(small):.1f} MB", "under 10 MB"))
+        rows.append(
+            ("Private memory while 2 GB of output passes", f"{memory_under_output(small):.1f} MB", "under 10 MB")
+        )
         rows.append(real_work(small))
     print("| Measure | Figure | Target |\n|---|---|---|")
     for row in rows:

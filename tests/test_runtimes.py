@@ -56,14 +56,19 @@ def test_npm_installs_from_the_cache_and_node_starts_children(root):
     box.write(box.folder / "dep/index.js", "module.exports = 'from the cache'")
     box.write("package.json", json.dumps({"scripts": {"test": "node test.js"}}))
     box.write("test.js", "console.log(require('child_process').execFileSync('echo', [require('dep')]) + '')")
-    ok(box.outside("cd ../dep && npm pack && cd ../ws && npm install --offline ../dep/*.tgz && rm -r node_modules ../dep"))
+    ok(
+        box.outside(
+            "cd ../dep && npm pack && cd ../ws && npm install --offline ../dep/*.tgz && rm -r node_modules ../dep"
+        )
+    )
     assert "from the cache" in quiet(box.run("npm ci --offline && npm test"))
 
 
 def test_cargo_builds_with_the_toolchain_and_registry_of_the_home(root):
     box, home = with_own(root, "cargo"), Path.home()
     box.env |= {
-        name: os.environ.get(name, str(home / it)) for name, it in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")]
+        name: os.environ.get(name, str(home / it))
+        for name, it in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")]
     }
     box.write("Cargo.toml", '[package]\nname = "it"\nedition = "2024"\n[dependencies]\nitoa = "1"\n')
     box.write("src/lib.rs", '#[test]\nfn it() { assert_eq!(itoa::Buffer::new().format(7), "7"); }\n')

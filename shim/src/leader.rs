@@ -35,7 +35,7 @@ pub fn start(terminal: BorrowedFd, start_command: impl FnOnce() -> io::Result<Pi
         // An unreaped child is a group that a hang-up cannot harm.
         match fork() {
             Ok(Some(child)) => {
-                drop(setpgid(Some(child), Some(child)).and_then(|()| rustix::termios::tcsetpgrp(terminal, child)))
+                let _ = setpgid(Some(child), Some(child)).and_then(|()| rustix::termios::tcsetpgrp(terminal, child));
             }
             Ok(None) => process::exit_now(0),
             Err(_) => {}
