@@ -1,4 +1,4 @@
-"""Fixtures for the black-box suite. Started as root, a test that uses `box` runs as root and as an unprivileged user."""
+"""Fixtures for the black-box suite. Started as root, a test with `box` runs as root and as an unprivileged user."""
 
 import os
 import shutil

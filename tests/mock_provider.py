@@ -29,7 +29,7 @@ class Call:
     name: str
     arguments: object
     custom: bool = False
-    id: str = field(default_factory=lambda numbers=itertools.count(1): f"call_{next(numbers)}")
+    id: str = field(default_factory=map("call_{}".format, itertools.count(1)).__next__)
 
     @property
     def text(self):

@@ -195,7 +195,8 @@ def test_a_link_planted_where_the_next_run_mounts_is_not_followed(bare):
     ok(bare.cordon("allow", "path", "--write", "out"))
     ok(
         bare.run(
-            f"rmdir out; ln -s {outside} out; mv ~/.cargo ~/.old; ln -s {outside} ~/.cargo; ln -sf {outside}/file ~/.npmrc"
+            f"rmdir out; ln -s {outside} out; mv ~/.cargo ~/.old; ln -s {outside} ~/.cargo;"
+            f"ln -sf {outside}/file ~/.npmrc"
         )
     )
     refused = bare.run("cat out/file")

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import CANARY, cannot_run, nap, need, noise, ok, wait_until
+from harness import CANARY, cannot_run, nap, need, noise, ok
 
 CONNECT = 'python3 -c \'import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1].replace("@", "\\0"))\' '
 

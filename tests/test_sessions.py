@@ -212,7 +212,7 @@ def test_a_long_session_does_not_grow(user):
     before = sizes()
     ok(
         user.outside(
-            "for i in $(seq 100); do cordon run --session s -c 'mkdir d; touch d/f; rm -r d; sleep 0.01 &' || exit; done"
+            "for i in {1..100}; do cordon run --session s -c 'mkdir d; touch d/f; rm -r d; sleep 0.01 &' || exit; done"
         )
     )
     wait_until(lambda: sizes() == before)

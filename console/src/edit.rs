@@ -111,7 +111,7 @@ fn apply(root: &Mapping, meaning: &mut Value, change: &Change) {
             if root.get_mapping("categories").is_none() {
                 root.set("categories", Mapping::new_pending_block());
             }
-            root.get_mapping("categories").inspect(|categories| _ = categories.set(category.name(), *on));
+            root.get_mapping("categories").inspect(|categories| categories.set(category.name(), *on));
             meaning["categories"][category.name()] = json!(on);
         }
         Change::Category(category, None) => {

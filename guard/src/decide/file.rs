@@ -50,7 +50,7 @@ fn read(context: &Context, file: &Path, notes: &mut Vec<String>) -> Result<Vec<R
     let is_trusted = !in_workspace(file) && !in_workspace(&real) || context.grants.trusts(file, &text);
     // Otherwise a repository could have any of the user's files parsed, and quoted in an error.
     let is_yaml = real.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
-    if !is_trusted && !(is_yaml && in_workspace(&real)) {
+    if !(is_trusted || is_yaml && in_workspace(&real)) {
         return Err(
             fail("which is not a .yaml file in the workspace; the user can read it and run `cordon trust`").into()
         );

@@ -85,7 +85,7 @@ pub(super) fn encoded(value: &[u8], mut add: impl FnMut(&[u8], Edges)) {
         STANDARD_NO_PAD.encode_string(&padded[2 - lead..], &mut digits);
         let bits = (lead + value.len()) * 8;
         let own = digits.get((lead * 8).div_ceil(6)..bits / 6).unwrap_or_default();
-        let edges = Edges { before: lead > 0, after: bits % 6 > 0 };
+        let edges = Edges { before: lead > 0, after: !bits.is_multiple_of(6) };
         add(own.as_bytes(), edges);
         if own.contains(['+', '/']) {
             add(own.replace('+', "-").replace('/', "_").as_bytes(), edges);

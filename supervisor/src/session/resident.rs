@@ -99,7 +99,6 @@ pub fn spawn(id: &str, policy: &Policy) -> anyhow::Result<Channel> {
     let mut command = Command::new("/proc/self/exe");
     command.arg0(PROGRAM).stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
     // It outlives this process, so nothing waits for it.
-    #[expect(clippy::zombie_processes)]
     let _keeper = command.spawn().context("cannot start the session")?;
     drop(command);
     let channel = Channel::from(ours);

@@ -35,7 +35,7 @@ impl Shell {
     fn run(&mut self, index: usize, argv: &[Word], input: &str) -> Output {
         let (program, name, arguments) = (&argv[0], argv[0].name(), &argv[1..]);
         self.steps[index].hazard = hazard_in(&program.text);
-        if self.entered.iter().any(|function| *function == program.text) {
+        if self.entered.contains(&program.text) {
             self.steps[index].hazard = (self.is_forked && arguments.is_empty()).then_some(Hazard::ForkBomb);
         } else if let Some(body) = self.functions.get(&program.text).cloned()
             && self.may_replay()

@@ -60,7 +60,7 @@ impl Conversation {
             Request::Hidden { paths } => self.hidden(&paths),
             Request::Redact { value, source } => self.redact(value, source.unwrap_or_default()),
             Request::RedactLines { lines, source } => self.redact_lines(&lines, source.unwrap_or_default()),
-            Request::Request { value, provider, model } => self.request(value, &provider, model.as_deref()),
+            Request::ToModel { value, provider, model } => self.request(value, &provider, model.as_deref()),
             Request::Restore { text, stream, end } => self.restore(&text, stream, end.unwrap_or_default()),
             Request::Preview { text } => self.preview(&text),
             Request::Run { command, input, timeout, limit } => self.commands.run(&command, input, timeout, limit),

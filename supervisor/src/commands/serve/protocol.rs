@@ -15,23 +15,67 @@ use super::cell::Language;
 #[serde(tag = "op", rename_all = "camelCase", deny_unknown_fields)]
 pub enum Request {
     Check(Call),
-    Approved { approval: String },
-    Arguments { tool: String, arguments: Value },
-    Hidden { paths: Vec<PathBuf> },
-    Redact { value: Value, source: Option<Origin> },
-    RedactLines { lines: Vec<String>, source: Option<Origin> },
-    Request { value: Value, provider: String, model: Option<String> },
-    Restore { text: String, stream: Option<String>, end: Option<bool> },
-    Preview { text: String },
-    Run { command: String, input: Option<String>, timeout: Option<f64>, limit: Option<usize> },
-    Eval { language: Language, code: String, timeout: Option<f64>, limit: Option<usize> },
+    Approved {
+        approval: String,
+    },
+    Arguments {
+        tool: String,
+        arguments: Value,
+    },
+    Hidden {
+        paths: Vec<PathBuf>,
+    },
+    Redact {
+        value: Value,
+        source: Option<Origin>,
+    },
+    RedactLines {
+        lines: Vec<String>,
+        source: Option<Origin>,
+    },
+    #[serde(rename = "request")]
+    ToModel {
+        value: Value,
+        provider: String,
+        model: Option<String>,
+    },
+    Restore {
+        text: String,
+        stream: Option<String>,
+        end: Option<bool>,
+    },
+    Preview {
+        text: String,
+    },
+    Run {
+        command: String,
+        input: Option<String>,
+        timeout: Option<f64>,
+        limit: Option<usize>,
+    },
+    Eval {
+        language: Language,
+        code: String,
+        timeout: Option<f64>,
+        limit: Option<usize>,
+    },
     Stop {},
-    AddTerms { terms: Vec<String> },
-    AddDataset { name: String, csv: String, columns: Option<Vec<String>> },
+    AddTerms {
+        terms: Vec<String>,
+    },
+    AddDataset {
+        name: String,
+        csv: String,
+        columns: Option<Vec<String>>,
+    },
     Status {},
-    Audit { limit: Option<usize> },
+    Audit {
+        limit: Option<usize>,
+    },
     Verify {},
-    Export { days: Option<NonZeroU32> },
+    Export {
+        days: Option<NonZeroU32>,
+    },
 }
 
 /// Where a text comes from.
