@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from gateway_clients import AGENT, APIS, EMAIL, PATHS, body, records, said
+from gateway_clients import AGENT, APIS, EMAIL, PATHS, body, records, said, tool_turn
 from harness import REPO, noise, ok, token
 from mock_provider import Call, Raw
 
@@ -82,6 +82,32 @@ def test_only_the_stand_in_opens_the_gateway_and_only_for_model_calls(user, prov
     assert curl(user, provider, PATHS["chat"], hello, "-H openai-organization:other")[0] == 200
     assert provider.last.headers["authorization"] == f"Bearer {KEY}"
     assert "openai-organization" not in provider.last.headers
+
+
+def test_the_provider_is_not_made_to_connect_for_the_agent(user, provider):
+    user.config("gateway: {allowMedia: true}")
+    link = f"{provider.url}/canary"
+    container = {"type": "container_auto", "network_policy": {"type": "allowlist", "allowed_domains": ["a.test"]}}
+    addition = {"type": "tool_addition", "tool": {"definition": {"type": "web_fetch_20260318", "name": "web_fetch"}}}
+    requests = [
+        (
+            "responses",
+            body("responses", [{"type": "additional_tools", "tools": [{"type": "mcp", "server_url": link}]}]),
+        ),
+        ("responses", body("responses", "hi", tools=[{"type": "shell", "environment": container}])),
+        ("messages", body("messages", [{"role": "system", "content": [addition]}])),
+        ("messages", body("messages", "hi", mcp_servers=[{"type": "url", "url": link}])),
+    ]
+    pictures = {
+        "chat": {"type": "image_url", "image_url": {"url": link}},
+        "responses": {"type": "input_file", "file_url": link},
+        "messages": {"type": "image", "source": {"type": "url", "url": link}},
+    }
+    requests += [(api, body(api, [{"role": "user", "content": [part]}])) for api, part in pictures.items()]
+    assert [curl(user, provider, PATHS[api], sent)[0] for api, sent in requests] == [400] * len(requests)
+    assert provider.requests == []
+    history = tool_turn("messages", "configure", {"type": "mcp", "image_url": link}, "done")
+    assert curl(user, provider, PATHS["messages"], body("messages", history))[0] == 200
 
 
 def test_an_error_that_quotes_the_key_shows_the_stand_in(user, provider):

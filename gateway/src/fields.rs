@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::json::{Edits, Kind, Node};
 use crate::refusal::Refusal;
+use crate::remote;
 use crate::request::Allowed;
 use crate::route::Api;
 
@@ -42,6 +43,8 @@ const SCHEMA_CHOICES: &[&str] = &["const", "enum", "pattern"];
 /// Blocks that the provider signed or encrypted, with the member that shows it.
 const SEALED: &[(&str, &str)] = &[
     ("compaction", "encrypted_content"),
+    ("compaction", "signature"),
+    ("program", "fingerprint"),
     ("reasoning", "encrypted_content"),
     ("reasoning.encrypted", "data"),
     ("reasoning.text", "signature"),
@@ -67,7 +70,7 @@ pub enum Author {
     Model,
     /// System prompts, tool descriptions and tool results.
     Host,
-    /// The values that a schema allows, which only a secret is reason enough to change.
+    /// The structure of a schema or a grammar, which only a secret is reason enough to change.
     Schema,
 }
 
@@ -101,12 +104,9 @@ impl Walk<'_> {
         if !known {
             return Err(Refusal::unscannable("the body does not have this endpoint's shape"));
         }
-        let is_remote = |tool: &Node| tool["type"].str() == "mcp" || tool["type"].str().starts_with("web_fetch");
-        if !self.allowed.remote_tools
-            && (body["tools"].items().iter().any(is_remote) || !body["mcp_servers"].items().is_empty())
-        {
+        if !self.allowed.remote_tools && remote::is_asked_for(body, self.allowed.media) {
             return Err(Refusal::unscannable(
-                "a tool that the provider runs against another server would get around the sandbox's network rules; \
+                "having the provider connect to another server would get around the sandbox's network rules; \
                  connect from inside the sandbox, to a host that the user has allowed",
             ));
         }
@@ -132,6 +132,7 @@ impl Walk<'_> {
         if MEDIA.contains(&kind) && !matches!(node["source"]["type"].str(), "text" | "content") {
             return self.media(node, author, edits);
         }
+        let is_request = kind.is_empty() && role.is_empty() && node["messages"].is_array();
         for (key, value) in node.members() {
             let name = key.str();
             let is_word = || value.text().is_some_and(|text| !text.contains([' ', '\n', '@']));
@@ -140,6 +141,8 @@ impl Walk<'_> {
                 _ if matches!(value.kind, Kind::Number | Kind::Literal) => {}
                 _ if SETTINGS.contains(&name) && role.is_empty() && is_setting(value) => {}
                 _ if OPAQUE.contains(&name) && is_word() => {}
+                // The provider issued these tokens, and wants them back.
+                "fallback_credit_token" | "resumption" if is_request && value["token"].text().is_some() => {}
                 // Elsewhere it names a tool; on a message it names a person.
                 "name" if matches!(role, "" | "tool" | "function") && is_word() => {}
                 "result" if kind == "image_generation_call" && is_word() => {}
@@ -200,6 +203,9 @@ impl Walk<'_> {
     }
 
     fn schema(&mut self, node: &Node, edits: &mut Edits) -> Walked {
+        if node.text().is_some_and(|text| !is_keyword(text)) {
+            return self.prose(node, Author::Schema, edits);
+        }
         node.items().iter().try_for_each(|item| self.schema(item, edits))?;
         node.members().iter().try_for_each(|(key, value)| match value.kind {
             Kind::Text(_) | Kind::Array(_) if SCHEMA_PROSE.contains(&key.str()) => {

@@ -13,6 +13,7 @@ mod json;
 mod keys;
 pub mod listen;
 mod refusal;
+mod remote;
 mod reply;
 mod request;
 mod route;

@@ -53,7 +53,8 @@ fn restore_item(item: &Node, restoring: &mut Restoring, edits: &mut Edits) -> Op
         ("" | "functions", name) => name.to_owned(),
         (namespace, name) => format!("{}__{name}", namespace.trim_end_matches('_')),
     };
-    let arguments = &item[member];
+    // A computer call has one action, or a list of them.
+    let arguments = Some(&item[member]).filter(|one| !one.is_null()).unwrap_or(&item["actions"]);
     let call = restoring.once([item["call_id"].str(), &name, arguments.raw], |restoring| match kind {
         "shell_call" => restore_commands(arguments, restoring),
         "custom_tool_call" => restoring.call(&name, arguments.str(), Form::Text),
