@@ -93,6 +93,38 @@ def test_an_edit_never_writes_a_placeholder_over_a_real_value(claude):
     assert file.with_name("note.txt").read_text() == f"{TERM} {TERM} {TERM}\n"
 
 
+def test_a_restored_value_is_searched_for_as_text_and_no_error_quotes_it(claude):
+    box, term = claude.box, "Acme (Europe) Ltd."
+    box.config(json.dumps({"dictionary": [term, TERM]}))
+    box.write(f"{term}/note.txt", f"for {term}\n")
+    results = claude.run(
+        bash("cat */note.txt"),
+        Call("Grep", {"pattern": r"^for \[TERM_1\]$", "path": "[TERM_1]", "output_mode": "content"}),
+        read(box.ws / "[TERM_1]/note.txt"),
+        Call("Grep", {"pattern": "[TERM_1]("}),
+        Call("Grep", {"pattern": "x", "path": "[TERM_1]/missing"}),
+        Call("Grep", {"pattern": "x", "glob": "[TERM_1]/{"}),
+        read(box.ws / "[TERM_1]"),
+        write(box.ws / "[TERM_1]", "x"),
+    )
+    assert all("for [TERM_1]" in result for result in results[:3])
+    assert all("cordon: `" in result for result in results[3:])
+    assert "Europe" not in "".join(results) and "[KIND_n]" in claude.provider.seen
+
+
+def test_a_subagent_works_in_the_same_sandbox_under_its_own_rules(claude):
+    claude.box.write(
+        ".cordon.yaml", "rules: [{id: r, action: deny, match: {agents: subagent, argv: {command: touch}}}]"
+    )
+    task = {"description": "Look", "prompt": "Look", "subagent_type": "general-purpose", "run_in_background": False}
+    calls = [bash("echo shared-$((6*7)) > /tmp/note"), Call("Agent", task)]
+    for reply in [*calls, bash("cat /tmp/note fail.sh"), bash("touch theirs"), "done", bash("touch mine")]:
+        claude.provider.reply(reply)
+    ok(claude.box.call("claude", "-p", "go", "--allowedTools", "Bash,Agent"))
+    assert "shared-42" in claude.provider.seen and TOKEN not in claude.provider.seen
+    assert [(claude.box.ws / name).exists() for name in ("mine", "theirs")] == [True, False]
+
+
 def test_scratch_files_and_background_commands_are_shared(claude):
     folder = Path("/tmp") / noise(12, claude.box.folder.name)
     serve_once = 'from http.server import *; HTTPServer(("127.0.0.1", 8123), SimpleHTTPRequestHandler).handle_request()'

@@ -95,6 +95,13 @@ def test_a_patch_never_writes_a_placeholder_over_a_real_value(codex):
     assert (codex.box.ws / "config.yaml").read_text() == CONFIG.replace("port: 1", f"port: 2 # ask {TERM}")
 
 
+def test_codex_in_its_read_only_mode_stays_read_only(codex):
+    results = codex.play(["codex", "exec", "--sandbox", "read-only", "go"], [shell("touch made; cat config.yaml")])
+    assert "Read-only file system" in results[0] and "owner: [TERM_1]" in results[0]
+    assert not (codex.box.ws / "made").exists()
+    assert "[KIND_n]" in codex.provider.seen
+
+
 def test_a_scratch_file_can_be_run(codex):
     file = Path("/tmp") / f"{noise(12, codex.box.folder.name)}.py"
     results = codex.run(patch(f"Add File: {file}", "+print('scratch ran')"), shell(f"python3 {file}"))

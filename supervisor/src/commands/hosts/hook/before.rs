@@ -4,15 +4,13 @@ use std::path::Path;
 
 use anyhow::{Context as _, ensure};
 use cordon_guard::Context;
-use cordon_guard::decide::{self, Action, Call, Checkpoint, Decider, ToolKind};
-use cordon_guard::record::Recorder;
-use cordon_guard::redaction::{Destination, Error, Redaction};
+use cordon_guard::decide::{Action, Call, Checkpoint, Decider, ToolKind};
+use cordon_guard::redaction::Error;
 use cordon_policy::rules::quote;
 use serde_json::{Value, json};
 
-use super::{Event, own_folders, scratch};
+use super::{Event, own_folders, restore, scratch, transcript};
 use crate::commands::hosts::conversation::Conversation;
-use crate::commands::hosts::mcp::refuse_lost_placeholder;
 use crate::commands::hosts::{Host, path_in, prefix, setup};
 
 pub fn answer(host: Host, mut event: Event) -> anyhow::Result<Option<Value>> {
@@ -22,10 +20,14 @@ pub fn answer(host: Host, mut event: Event) -> anyhow::Result<Option<Value>> {
     let mut call = Call::new(&event.tool_name, event.tool_input.take(), &event.cwd);
     call.agent = event.agent_id.as_ref().map(|_| event.agent_type.clone().unwrap_or_else(|| "subagent".to_owned()));
 
-    let mut has_changed = match restore(host, &context, &mut call) {
+    let written = call.arguments.clone();
+    let mut has_changed = match restore::arguments(host, &context, &mut call) {
         Err(lost @ Error::Unrestorable(_)) => return Ok(Some(verdict("deny", &lost.to_string()))),
         restored => restored?,
     };
+    if let Some(fault) = restore::fault(&call, &written).filter(|_| has_changed) {
+        return Ok(Some(verdict("deny", &fault)));
+    }
     has_changed |= scratch::redirect(&context, &conversation, &folders, &mut call)?;
     let decider = Decider::new(&context, Checkpoint::Hook)?.with_own_folders(folders);
     let decision = decider.decide(&call);
@@ -46,7 +48,7 @@ pub fn answer(host: Host, mut event: Event) -> anyhow::Result<Option<Value>> {
                 "{} does not name cordon-sh, so this command would have no sandbox; the user can run `cordon doctor`",
                 prefix::VARIABLE
             ),
-            Host::Codex => has_changed = confine(&conversation, &mut call)?,
+            Host::Codex => has_changed = confine(&conversation, event.transcript_path.as_deref(), &mut call)?,
         }
     }
     if has_changed {
@@ -64,51 +66,17 @@ fn verdict(decision: &str, reason: &str) -> Value {
     json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}})
 }
 
-/// Returns whether anything changed. A command's placeholders are restored when it runs.
-fn restore(host: Host, context: &Context, call: &mut Call) -> Result<bool, Error> {
-    let redaction = Redaction::new(context, context.config.levels.output, Vec::new());
-    let restoration = redaction.restoration();
-    let counts = match (decide::destination(&call.tool), call.arguments["command"].as_str()) {
-        (Destination::Shell, _) => return Ok(false),
-        (Destination::Remote, _) => {
-            return refuse_lost_placeholder(context, &restoration, &call.tool, &call.arguments).map(|()| false);
-        }
-        // Codex quotes the lines that a patch failed to find, and no hook sees that. So only added lines are restored.
-        (Destination::FileWrite, Some(patch)) if host == Host::Codex => {
-            let (mut restored, mut counts) = (String::new(), Default::default());
-            for line in patch.split_inclusive('\n') {
-                let is_kept = !line.starts_with('+') || !line.contains('[');
-                let (line, more) = if is_kept {
-                    (line.to_owned(), Default::default())
-                } else {
-                    restoration.text(line, Destination::FileWrite)?
-                };
-                restored += &line;
-                counts += more;
-            }
-            call.arguments["command"] = restored.into();
-            counts
-        }
-        // The text of a plan, a question or a subagent's task goes back to a model.
-        (Destination::Local, _)
-            if !["file_path", "path", "pattern"].iter().any(|key| call.arguments.get(key).is_some()) =>
-        {
-            return Ok(false);
-        }
-        (destination, _) => restoration.arguments(&mut call.arguments, destination)?,
-    };
-    Recorder::beside(&redaction, "hook").restoration(counts)?;
-    Ok(counts.restored > 0)
-}
-
 /// Rewrites the command to the one form that Codex's rules let out of its own sandbox, in which Cordon's cannot start.
-fn confine(conversation: &Conversation, call: &mut Call) -> anyhow::Result<bool> {
+fn confine(conversation: &Conversation, transcript: Option<&Path>, call: &mut Call) -> anyhow::Result<bool> {
     let script = call.as_script().context("Codex sent a command in a form that Cordon does not know; update Cordon")?;
     if is_only_a_patch(&script) {
         return Ok(false);
     }
     let entry = setup::codex_entry(Path::new(&setup::binary()?));
-    let words = entry.iter().map(String::as_str).chain([conversation.id.as_str(), &script]);
+    let is_read_only = transcript.map(transcript::is_read_only).transpose();
+    let is_read_only = is_read_only.context("cannot read Codex's transcript to learn its sandbox mode")?;
+    let flag = (is_read_only == Some(true)).then_some("--read-only");
+    let words = entry.iter().map(String::as_str).chain([conversation.id.as_str(), &script]).chain(flag);
     call.arguments["command"] = words.map(quote).collect::<Vec<_>>().join(" ").into();
     Ok(true)
 }

@@ -1,16 +1,19 @@
 //! `cordon hook`: one event from Claude Code or Codex on standard input, and the answer on standard output.
 
 mod before;
+mod restore;
 mod results;
 mod scratch;
+mod transcript;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, anyhow};
+use cordon_guard::Context;
 use cordon_guard::decide::Reach;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::conversation::{Conversation, claude_temporary};
 use super::{Host, messages};
@@ -21,12 +24,21 @@ use crate::run::{self, Request};
 /// Both hosts block the call on this status, and carry on after any other failure.
 const BLOCK: u8 = 2;
 
+/// It shows no real placeholder, which a model might repeat.
+const HINT: &str = "Cordon runs your commands in a sandbox, and replaces private values in tool results by placeholders \
+    such as [KIND_n] and [SECRET:kind:id]. The files hold the real values. In a command or in new text for a file, a \
+    [KIND_n] is put back for you; a secret is not, so leave its line alone. The old text of an edit or a patch must \
+    hold no placeholder: match on the text around it, or use sed.";
+
 #[derive(clap::Args)]
 pub struct Hook {
     host: Host,
     /// Run a command as the hook rewrote it
     #[arg(long, hide = true, num_args = 2, allow_hyphen_values = true, value_names = ["SESSION", "SCRIPT"])]
     run: Vec<String>,
+    /// Show that command the workspace read-only
+    #[arg(long, hide = true, requires = "run")]
+    read_only: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,9 +63,13 @@ impl Hook {
         if let [id, script] = &self.run[..] {
             let conversation =
                 Conversation::find(id)?.context("Cordon's hook has not seen this session; run `cordon doctor`")?;
-            let (argv, options) =
+            let (argv, mut options) =
                 (run::script_argv(script.into()), conversation.command_options(std::env::current_dir()?));
-            return Ok(run::run(Request { argv, options, ..Request::default() })?.into());
+            if self.read_only {
+                options.flags["sandbox"] = json!({"readOnlyWorkspace": true});
+            }
+            // The session's sandbox keeps the mounts that it started with, and the mode can change at any turn.
+            return Ok(run::run(Request { argv, options, alone: self.read_only, ..Request::default() })?.into());
         }
         Ok(self.answer().map_or_else(
             |error| {
@@ -70,15 +86,21 @@ impl Hook {
         let answer = match event.hook_event_name.as_str() {
             "PreToolUse" => before::answer(self.host, event)?,
             "PostToolUse" => results::answer(self.host, event),
-            "SessionStart" if event.source != "compact" => {
-                Conversation::start(self.host, &event.session_id).map(|_| None)?
-            }
+            "SessionStart" => start(self.host, &event)?,
             "SessionEnd" => Conversation::find(&event.session_id)?.map(Conversation::end).transpose().map(|_| None)?,
             "" => anyhow::bail!("standard input is not a hook's event"),
             _ => None,
         };
         Ok(answer.map_or(Ok(()), |answer| messages::send(&messages::line_of(&answer)))?)
     }
+}
+
+fn start(host: Host, event: &Event) -> anyhow::Result<Option<Value>> {
+    let open = if event.source == "compact" { Conversation::find_or_start } else { Conversation::start };
+    let context = Context::load(&open(host, &event.session_id)?.options())?;
+    let hint = json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": HINT}});
+    // A resumed conversation has it already.
+    Ok((context.config.prompt_hint && event.source != "resume").then_some(hint))
 }
 
 /// The folders outside the workspace that the host tells the model to use.
