@@ -59,6 +59,15 @@ def test_check_gives_the_decision_and_what_to_tell_the_model(user, serve):
     assert serve("hidden", paths=[".env", "README"]) == {"hidden": [".env"]}
 
 
+def test_file_tools_reach_only_the_folders_that_the_host_names(user, serve):
+    spill = str(user.write(user.folder / "spill/long.txt", "x"))
+    readable = [str(user.folder / "spill")]
+    assert serve("check", tool="read", arguments={"path": spill})["rule"] == "read-outside-workspace"
+    assert serve("check", tool="read", arguments={"path": spill}, readable=readable)["decision"] == "allow"
+    for path in (spill, "/tmp/scratch.txt"):
+        assert serve("check", tool="write", arguments={"path": path}, readable=readable)["decision"] == "deny"
+
+
 def test_a_call_that_the_host_approved_runs_once(user, serve):
     user.config("rules:\n- {id: careful, action: ask, match: {argv: {command: uname}}}\n")
     asked = serve("check", tool="bash", arguments={"command": "uname"})

@@ -59,13 +59,14 @@ impl Facts for Surroundings<'_> {
     }
 
     fn reach(&self, path: &Path) -> io::Result<Reach> {
-        if let Some((_, reach)) = self.decider.own_folders.iter().find(|(folder, _)| path.starts_with(folder)) {
+        let own_folders = &self.decider.own_folders;
+        if let Some((_, reach)) = own_folders.iter().flatten().find(|(folder, _)| path.starts_with(folder)) {
             return Ok(*reach);
         }
         // Tools keep scratch files in /tmp. The hook moves those to a folder of the session's own.
         let is_scratch = || {
             let is_in_home = home().is_ok_and(|home| path.starts_with(home));
-            path.starts_with("/tmp") && !is_in_home && self.decider.checkpoint != Checkpoint::Hook
+            path.starts_with("/tmp") && !is_in_home && own_folders.is_none()
         };
         Ok(match if self.has_workspace() { self.standing(path)? } else { Standing::Absent } {
             Standing::Writable => Reach::Write,

@@ -86,7 +86,7 @@ pub struct Decider {
     checkpoint: Checkpoint,
     rules: RuleSet,
     notes: Vec<String>,
-    own_folders: Vec<(PathBuf, Reach)>,
+    own_folders: Option<Vec<(PathBuf, Reach)>>,
 }
 
 impl Decider {
@@ -95,13 +95,13 @@ impl Decider {
         let (rules, notes) = file::load(context)?;
         let redaction = Redaction::new(context, Level::Minimal, Vec::new());
         let recorder = Recorder::beside(&redaction, checkpoint.name());
-        Ok(Self { redaction, recorder, checkpoint, rules, notes, own_folders: Vec::new() })
+        Ok(Self { redaction, recorder, checkpoint, rules, notes, own_folders: None })
     }
 
     /// Lets the host's file tools into folders of the host's own, such as the one for its plans. The first that fits
-    /// counts.
+    /// counts. They take the place of `/tmp`, which is otherwise open to those tools.
     pub fn with_own_folders(self, own_folders: Vec<(PathBuf, Reach)>) -> Self {
-        Self { own_folders, ..self }
+        Self { own_folders: Some(own_folders), ..self }
     }
 
     /// Things to tell the user, each on a `cordon:` line.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use cordon_guard::decide::{self, Action, Call, Checkpoint, Decider, Decision};
+use cordon_guard::decide::{self, Action, Call, Checkpoint, Decider, Decision, Reach};
 use cordon_guard::redaction::{Counts, Destination, Error};
 use cordon_plan::Standing;
 use serde_json::{Value, json};
@@ -12,8 +12,9 @@ use super::conversation::Conversation;
 use crate::commands::hosts::refuse_lost_placeholder;
 
 impl Conversation {
-    pub fn check(&mut self, call: &Call) -> anyhow::Result<Value> {
-        let decider = Decider::new(&self.context, Checkpoint::Host)?;
+    pub fn check(&mut self, call: &Call, readable: Vec<PathBuf>) -> anyhow::Result<Value> {
+        let own = readable.iter().filter_map(|folder| Some((folder.canonicalize().ok()?, Reach::Read)));
+        let decider = Decider::new(&self.context, Checkpoint::Host)?.with_own_folders(own.collect());
         self.note(decider.notes().to_vec());
         let decision = decider.decide(call);
         let mut answer = json!(decision);

@@ -14,7 +14,7 @@ use super::cell::Language;
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "camelCase", deny_unknown_fields)]
 pub enum Request {
-    Check(Call),
+    Check(Check),
     Approved {
         approval: String,
     },
@@ -76,6 +76,14 @@ pub enum Request {
     Export {
         days: Option<NonZeroU32>,
     },
+}
+
+#[derive(Deserialize)]
+pub struct Check {
+    #[serde(flatten)]
+    pub call: Call,
+    /// Folders of the host's own that its file tools may read.
+    pub readable: Option<Vec<PathBuf>>,
 }
 
 /// Where a text comes from.
