@@ -28,6 +28,8 @@ pub(crate) struct Cursor {
     pub blob_end: usize,
     /// The same for a long run that was nearly a vendor's token.
     pub miss_end: usize,
+    /// The last secret found, which may be the first of a list.
+    pub last_secret: Range<usize>,
     /// Where the next match of each custom pattern may start.
     pub patterns: Vec<usize>,
 }
@@ -35,7 +37,8 @@ pub(crate) struct Cursor {
 impl Cursor {
     pub fn shift(&mut self, dropped: usize) {
         let ends = [&mut self.next, &mut self.token_end, &mut self.value_end, &mut self.blob_end, &mut self.miss_end];
-        for position in ends.into_iter().chain(&mut self.patterns) {
+        let last = [&mut self.last_secret.start, &mut self.last_secret.end];
+        for position in ends.into_iter().chain(last).chain(&mut self.patterns) {
             *position = position.saturating_sub(dropped);
         }
     }
@@ -60,6 +63,7 @@ pub(crate) struct Search<'a> {
 pub(crate) struct Mark {
     findings: usize,
     ends: [usize; 4],
+    last_secret: Range<usize>,
 }
 
 impl<'a> Search<'a> {
@@ -71,15 +75,18 @@ impl<'a> Search<'a> {
         Mark {
             findings: self.found.len(),
             ends: [self.cursor.token_end, self.cursor.value_end, self.cursor.blob_end, self.cursor.miss_end],
+            last_secret: self.cursor.last_secret.clone(),
         }
     }
 
     pub fn undo(&mut self, mark: Mark) {
         self.found.truncate(mark.findings);
         [self.cursor.token_end, self.cursor.value_end, self.cursor.blob_end, self.cursor.miss_end] = mark.ends;
+        self.cursor.last_secret = mark.last_secret;
     }
 
     pub fn secret(&mut self, rule: &'static str, span: Range<usize>, validation: Validation) {
+        self.cursor.last_secret = span.clone();
         self.found.push(Finding::new(Category::Secret, rule, span, validation));
     }
 

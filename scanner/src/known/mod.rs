@@ -50,8 +50,8 @@ fn is_secret_setting(name: &str, value: &[u8]) -> bool {
         Strength::Harmless => false,
         Strength::Unknown => value.len() >= 24 && is_generated() && randomness::has_both_cases(value),
         Strength::Faint => value.len() >= 12 && is_generated(),
-        Strength::Key if bytes::ends(name.as_bytes(), "key") => value.len() >= 8,
-        Strength::Key => value.len() >= 6 && is_mixed(value) || is_generated(),
+        Strength::Key | Strength::Hinted if bytes::ends(name.as_bytes(), "key") => value.len() >= 8,
+        Strength::Key | Strength::Hinted => value.len() >= 6 && is_mixed(value) || is_generated(),
         Strength::Token | Strength::Secret => !is_switch(),
         Strength::Password => return !is_switch(),
     };

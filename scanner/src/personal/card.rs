@@ -66,7 +66,9 @@ fn is_card(text: &[u8], number: &Number, groups: usize) -> bool {
     if label & CARD != 0 {
         return true;
     }
-    if label & QUANTITY != 0 && groups == 1 || number.lead == Lead::Attached {
+    let is_term = bytes::before(text, number.start) == b'.' && groups > 1 && number.joint(0) == b'.'
+        || matches!(text[number.span(groups).end..], [b'*', b'a'..=b'z' | b'(', ..]);
+    if label & QUANTITY != 0 && groups == 1 || number.lead == Lead::Attached || is_term {
         return is_issued && context::nearby(text, number.start, 2) & CARD != 0;
     }
     let is_plain = if groups == 1 { !is_binary_round(digits) } else { !is_in_row(text, number, groups) };

@@ -6,7 +6,7 @@ use super::literal::{self, quote_length};
 use super::name::{NAME, Strength};
 use super::tie::{self, Tie, opening_quote, tie};
 use super::value::{self, Form};
-use super::{encoded, lexicon};
+use super::{call, encoded, lexicon, phrase, randomness};
 use crate::Validation;
 use crate::bytes::{self, BLANK, LETTER, LOWER, Set, URL_SAFE, WORD};
 use crate::search::Search;
@@ -20,9 +20,45 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
     if is_key_or_token && is_everyday(&text[end..]) {
         return;
     }
+    if call::after_name(search, end) {
+        return;
+    }
+    if bytes::at(text, end) == b'/' {
+        return read_path(search, at..end);
+    }
+    let found = search.found.len();
+    read_tied(search, at, end);
+    if search.found.len() == found
+        && let Some(start) = phrase::value_start(text, end)
+        && Strength::of(&text[name_start(text, at)..end]) == Strength::Password
+    {
+        let span = literal::quoted(search, start).unwrap_or_else(|| literal::bare(text, start));
+        search.read(start, span.end);
+        judge(search, span, Strength::Hinted, Form::Line, false);
+    }
+}
+
+/// Tries what follows `/key/` or `/token/` in a URL. Digests and UUIDs there are ids.
+fn read_path(search: &mut Search, name: Range<usize>) {
+    let text = search.text;
+    let span = name.end + 1..URL_SAFE.end(text, name.end + 1, 128);
+    let value = &text[span.clone()];
+    if value.len() >= 20
+        && text[LETTER.start(text, name.start, 3).saturating_sub(1)] == b'/'
+        && lexicon::is_among!(&text[name], "key token secret")
+        && randomness::has_both_cases(value)
+        && bytes::at(text, span.end) != b'.'
+    {
+        judge(search, span, Strength::Faint, Form::Code, false);
+    }
+}
+
+/// Tries the value that an operator or markup ties to the name with a keyword at `at`, which ends at `end`.
+fn read_tied(search: &mut Search, at: usize, end: usize) {
+    let text = search.text;
     let is_attribute = |value| text[NAME.end(text, value, 24)..].starts_with(b"=\"");
     let near = tie(text, end).filter(|&(tie, value)| tie != Tie::Space || !is_attribute(value));
-    let may_go_on = || matches!(bytes::at(text, end), b'<' | b'"' | b':' | b' ');
+    let may_go_on = || matches!(bytes::at(text, end), b'<' | b'>' | b'"' | b':' | b' ' | b'=');
     let Some((tie, value)) = near.or_else(|| may_go_on().then(|| tie::distant(search, name_start(text, at), end))?)
     else {
         return;
@@ -32,7 +68,12 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
         // A part of a resource's name, as in `arn:…:secret:db`.
         return;
     }
+    if tie == Tie::Space && matches!(text[..name.start], [.., b'a'..=b'z', b'/']) {
+        // A path, and then its digest.
+        return;
+    }
     let is_powershell = bytes::ends(&text[name.clone()], "-securestring");
+    let value = value + if is_powershell && bytes::begins(&text[value..], "-string ") { 8 } else { 0 };
     let mut strength = if is_powershell { Strength::Password } else { Strength::of(&text[name.clone()]) };
     if strength == Strength::Faint && bytes::before(text, name.start) == b' ' {
         // `API key: …`
@@ -52,8 +93,8 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
     {
         strength = Strength::Key;
     }
-    if strength >= Strength::Token && read_pair(search, end) {
-        return;
+    if tie == Tie::Loose {
+        strength = strength.min(Strength::Hinted);
     }
     // `setPassword("…")` takes one, and `checkPassword("…")` or `splitPassword("…")` may not.
     if text[end] == b'(' && strength == Strength::Password && !is_setter(&text[name.clone()]) {
@@ -97,23 +138,6 @@ fn is_setter(name: &[u8]) -> bool {
     ["set", "with", "pass"].iter().any(|verb| bytes::begins(method, verb))
 }
 
-/// Tries the arguments after the name that ends at `end`, as in `BasicAuth("user", "…")` and `auth=("user", "…")`.
-fn read_pair(search: &mut Search, end: usize) -> bool {
-    let text = search.text;
-    let open = end + usize::from(text[end] == b'=');
-    let is_login =
-        ["auth", "authentication", "credential", "credentials"].iter().any(|word| bytes::ends(&text[..end], word));
-    if !is_login || bytes::at(text, open) != b'(' {
-        return false;
-    }
-    let Some(user) = literal::quoted(search, open + 1).filter(|user| bytes::at(text, user.end + 1) == b',') else {
-        return false;
-    };
-    let Some(password) = literal::quoted(search, BLANK.end(text, user.end + 2, 2)) else { return false };
-    judge(search, password, Strength::Password, Form::Argument, false);
-    true
-}
-
 /// Tries the `value` at `at`, which may belong to a `name` or `key` before it, as in XML and Kubernetes.
 pub(super) fn at_value(search: &mut Search, at: usize) {
     static BETWEEN: Set = BLANK.with(b"\r\n\"'\\,<>/");
@@ -125,6 +149,7 @@ pub(super) fn at_value(search: &mut Search, at: usize) {
     }
     let Some((tie @ (Tie::Equals | Tie::Operator | Tie::Element), value)) = tie(text, at + 5) else { return };
     let word = LETTER.start(text, at, 12);
+    let word = word - if text[..word].ends_with(b"android:") { 8 } else { 0 };
     let mut end = BETWEEN.start(text, word, 64);
     if text[..end].ends_with(b"</name") {
         end -= 6;
@@ -164,7 +189,9 @@ fn read(search: &mut Search, name: Range<usize>, strength: Strength, tie: Tie, a
     let quote = match quote_length(text, at) {
         0 if tie == Tie::Element || tie == Tie::NextLine || tie == Tie::Equals && is_setting(text, &name) => None,
         0 => opening_quote(text, at),
-        _ if tie == Tie::Argument || tie == Tie::NextLine || tie == Tie::Space && !is_literal_place(text, &name) => {
+        _ if matches!(tie, Tie::Argument | Tie::Loose | Tie::NextLine)
+            || tie == Tie::Space && !is_literal_place(text, &name) =>
+        {
             Some((at, Form::Argument))
         }
         _ => Some((at, Form::Quoted)),
@@ -203,6 +230,8 @@ fn read_bare(search: &mut Search, name: Range<usize>, strength: Strength, tie: T
         }
     } else if text[at..].starts_with(b"<![CDATA[") {
         at += 9;
+    } else if tie == Tie::Element && bytes::at(text, at) == b'<' {
+        return;
     }
     let mut span = literal::bare(text, at.min(text.len()));
     if let [b'{', inner @ .., b'}'] = &text[span.clone()]
@@ -223,6 +252,8 @@ fn read_bare(search: &mut Search, name: Range<usize>, strength: Strength, tie: T
             Form::Code
         }
         Tie::Element | Tie::NextLine => return,
+        // A filter in a template, and no cell of a table.
+        Tie::Space if text[name.end..at].contains(&b'|') && text[name.clone()].contains(&b'.') => return,
         Tie::Equals if is_setting(text, &name) => Form::Setting,
         Tie::Space
             if strength == Strength::Password
@@ -286,7 +317,8 @@ fn is_literal_place(text: &[u8], name: &Range<usize>) -> bool {
 
 /// Where the credential starts in `Bearer …` and the like.
 fn after_scheme(text: &[u8], at: usize) -> Option<usize> {
-    const SCHEMES: &str = "bearer basic token bot apikey api-key key oauth ssws splunk negotiate ntlm jwt sso-key";
+    const SCHEMES: &str = "bearer basic token bot apikey api-key key oauth ssws splunk negotiate ntlm jwt sso-key \
+        client-id accesskey api-token";
     let end = URL_SAFE.end(text, at, 12);
     (bytes::at(text, end) == b' ' && lexicon::is_among!(&text[at..end], SCHEMES)).then_some(end + 1)
 }
@@ -305,5 +337,8 @@ fn judge(search: &mut Search, mut span: Range<usize>, strength: Strength, form: 
         search.read(span.start, span.end + assigns);
         search.cursor.value_end = span.end;
         search.secret(if has_scheme { "auth_header" } else { strength.rule() }, span, Validation::Context);
+    } else if form != Form::Quoted && span.len() == literal::SAMPLE {
+        // `key=key=key=…` would be read over and over. A name at the end may still have a value in quotes.
+        search.cursor.value_end = span.end - 64;
     }
 }

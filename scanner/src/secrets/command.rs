@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::lexicon::List;
 use super::name::{NAME, Strength};
 use super::value::{self, Form};
-use super::{literal, randomness, url};
+use super::{literal, style, url};
 use crate::Validation;
-use crate::bytes::{self, BLANK, Set};
+use crate::bytes::{self, BLANK};
 use crate::search::Search;
 
 /// A short option that takes a password, whether its value is attached, and the programs that have it.
@@ -20,7 +20,9 @@ static OPTIONS: [(u8, bool, List); 6] = [
     (
         b'p',
         false,
-        List::of("sshpass login mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh cypher-shell"),
+        List::of(
+            "sshpass login mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh cypher-shell unlock-keychain create-keychain",
+        ),
     ),
     (b'P', false, List::of("sqlcmd bcp osql isql mosquitto_pub mosquitto_sub ipmitool zip unzip")),
     (b'a', false, List::of("redis-cli valkey-cli redis-benchmark")),
@@ -28,6 +30,8 @@ static OPTIONS: [(u8, bool, List); 6] = [
     (b'A', false, List::of("snmpwalk snmpget")),
 ];
 static CURL: List = List::of("curl");
+/// These put `%` or a comma between the user and the password.
+static JOINERS: List = List::of("smbclient rpcclient lftp");
 
 fn argument(search: &mut Search, at: usize) -> Range<usize> {
     let text = search.text;
@@ -35,12 +39,16 @@ fn argument(search: &mut Search, at: usize) -> Range<usize> {
     literal::quoted(search, at).unwrap_or_else(bare)
 }
 
-/// Whether the command that goes on at `at` has one of `programs` among its words.
-fn runs(text: &[u8], at: usize, programs: &List) -> bool {
+/// The start of the command that goes on at `at`.
+fn command(text: &[u8], at: usize) -> &[u8] {
     let before = &text[at.saturating_sub(200)..at];
     let ends_command = |pair: &[u8]| b"\n|;]".contains(&pair[1]) && pair[0] != b'\\' || pair == b"&&";
-    let start = before.windows(2).rposition(ends_command).map_or(0, |index| index + 2);
-    let words = before[start..].split(|&byte| !NAME.has(byte)).filter(|word| word.len() >= 2);
+    &before[before.windows(2).rposition(ends_command).map_or(0, |index| index + 2)..]
+}
+
+/// Whether that command has one of `programs` among its words.
+fn runs(text: &[u8], at: usize, programs: &List) -> bool {
+    let words = command(text, at).split(|&byte| !NAME.has(byte)).filter(|word| word.len() >= 2);
     // `sshpass -p x ssh -p 22` has two programs.
     words.rev().take_while(|word| *word != b"ssh").any(|word| programs.has(word))
 }
@@ -56,11 +64,22 @@ pub(super) fn at_option(search: &mut Search, at: usize) {
     let applies = |(option, attached, programs): &(u8, bool, List)| {
         (*option, *attached) == (letter, is_attached) && runs(text, at, programs)
     };
-    if !b"-\n".contains(&bytes::at(text, start)) && OPTIONS.iter().any(applies) {
+    if b"-\n".contains(&bytes::at(text, start)) {
+        return;
+    }
+    if OPTIONS.iter().any(applies) {
         let span = argument(search, start);
         let is_port = span.len() <= 5 && bytes::DIGIT.all(&text[span.clone()]);
         report(search, span, !is_port);
+    } else if letter | 0x20 == b'p' && !is_attached && names_user(command(text, at)) {
+        let span = argument(search, start);
+        report(search, span.clone(), style::is_styled(&text[span]));
     }
+}
+
+/// After `-u ann`, most programs take `-p` for a password.
+fn names_user(command: &[u8]) -> bool {
+    bytes::mentions(command, " -u ") || bytes::mentions(command, " --user")
 }
 
 /// Tries the `--user` at `at`.
@@ -74,8 +93,10 @@ pub(super) fn at_user(search: &mut Search, at: usize) {
 fn read_login(search: &mut Search, option: usize, at: usize) {
     let (text, span) = (search.text, argument(search, at));
     let end = span.end + usize::from(bytes::at(text, span.end) == b':');
-    let Some(colon) = (span.start..end).find(|&index| text[index] == b':') else { return };
-    let (user, password) = (span.start..colon, (colon + 1).min(span.end)..span.end);
+    let joins = |&index: &usize| text[index] == b':' || b"%,".contains(&text[index]) && runs(text, option, &JOINERS);
+    let Some(colon) = (span.start..end).find(joins) else { return };
+    let password = literal::quoted(search, colon + 1).filter(|_| span.start == at);
+    let (user, password) = (span.start..colon, password.unwrap_or((colon + 1).min(span.end)..span.end));
     if password.len() <= 1 && value::is_secret(&text[user.clone()], Strength::Key, Form::Setting) {
         search.secret("credential", user, Validation::Context);
     } else if url::is_password(&text[user], &text[password.clone()]) {
@@ -110,34 +131,6 @@ pub(super) fn at_oracle_login(search: &mut Search, at: usize) {
     let rest = literal::bare(text, slash);
     if let Some(length) = text[rest].iter().rposition(|&byte| byte == b'@').filter(|_| text[slash] == b'/') {
         report(search, slash + 1..slash + length, true);
-    }
-}
-
-/// Tries a call such as `login(user, "…")` or `getConnection(url, user, "…")`, whose name includes `at`.
-pub(super) fn at_login_call(search: &mut Search, at: usize) {
-    static VARIABLE: Set = NAME.with(b"$");
-    let text = search.text;
-    let mut end = bytes::LETTER.end(text, at, 8);
-    let name = &text[..end];
-    let first = match ["login", "connect", "connection"].iter().position(|word| bytes::ends(name, word)) {
-        Some(word) if bytes::at(text, end) == b'(' => 1 + word.min(1),
-        _ => return,
-    };
-    for number in 0..4 {
-        let start = BLANK.end(text, end + 1, 2);
-        let Some(span) = literal::quoted(search, start) else {
-            end = VARIABLE.end(text, start, 40);
-            if bytes::at(text, end) == b',' { continue } else { return }
-        };
-        let value = &text[span.clone()];
-        let is_address = value.iter().any(|byte| b".:/=".contains(byte));
-        if number >= first && !is_address && value.iter().any(u8::is_ascii_digit) && randomness::has_both_cases(value) {
-            return report(search, span, true);
-        }
-        end = span.end + 1;
-        if bytes::at(text, end) != b',' {
-            return;
-        }
     }
 }
 

@@ -37,7 +37,7 @@ const WORDS: [(Role, &str); 11] = [
     (
         Role::Password,
         "password passwd passphrase passcode passwort pswd pword passw requirepass masterauth storepass keypass \
-         rootpw bindpw sshpass contrasena senha pwd psw psk wachtwoord",
+         rootpw bindpw sshpass contrasena senha passe pwd psw psk wachtwoord",
     ),
     (Role::Pass, "pass pw"),
     (Role::Secret, "secret secretkey mnemonic"),
@@ -62,47 +62,61 @@ const WORDS: [(Role, &str); 11] = [
     ),
     (
         Role::Vendor,
-        "abuseipdb accuweather activecampaign adafruit adobe adyen aftership agora aikido airbrake airship airtable \
-         aiven akamai alchemy algolia alibaba alipay aliyun alphavantage amadeus amap ambee amplitude anthropic \
-         apideck apiflash apify apilayer apollo appcenter appdynamics appsflyer artifactory asana assemblyai \
-         atlassian autodesk aws aylien azure baichuan baidu bannerbear baremetrics basecamp beamer betterstack \
-         bigcommerce binance bing bitbucket bitfinex bitly bitrise bittrex blockcypher blocknative braintree \
-         brandfetch braze brevo browserstack browshot bugsnag buildkite bulksms buttercms calendly campaignmonitor \
-         canva censys cerebras chargebee chatwoot checkly checkr circleci civo clarifai clearbit clicksend clickup \
-         clockify cloudant cloudconvert cloudflare cloudinary cloudsmith codacy codeclimate codecov cohere coinbase \
-         coingecko coinmarketcap configcat confluent contentful convertkit couchbase coveralls crowdin crowdstrike \
-         currencylayer customerio dashscope databox databricks datadog dataiku deepgram deepl deepseek deno devcycle \
-         digitalocean dingtalk discord disqus dockerhub docusign doppler droneci dropbox duffel dynatrace easypost \
-         ebay elasticemail elevenlabs etherscan etsy eventbrite exoscale facebook fastly feishu figma finicity \
-         finnhub firebase firecrawl fireworks fivetran flickr flutterwave forgejo foursquare freshbooks freshdesk \
-         fullstory gandi gaode gemini geoapify getresponse giphy gitea gitee gitguardian gitlab gitter gocardless \
-         godaddy grafana greptile groq gumroad hashicorp helpscout heroku hetzner honeycomb huawei hubspot \
-         huggingface ibm ibmcloud imagekit influx influxdb infobip infura insightly instagram intercom ionic ipdata \
-         ipgeolocation ipinfo ipstack iterable jenkins jfrog jira jotform jumpcloud kaggle kagi kickbox klaviyo \
-         kraken kucoin langchain langfuse langsmith lark lastfm launchdarkly leanplum lemlist linkedin linode \
-         livekit lob locationiq logdna loggly logz logzio lokalise looker mailchimp mailerlite mailersend mailgun \
-         mailjet mailtrap mandrill mapbox mapquest maptiler marketo mattermost meraki mergify messagebird midtrans \
-         minimax miro mistral mixpanel moonshot moralis mouseflow namecheap nasa netbox netlify newrelic newsapi \
-         nexmo ngrok notion nuget nylas nytimes okta ollama omdb onelogin onesignal onfido openai opencage \
-         openrouter openweather openweathermap opsgenie optimizely ovh pagerduty pastebin paypal paystack pendo \
-         perplexity pexels pinata pinecone pingdom pinterest pipedrive pivotal pixabay plaid planetscale plivo podio \
-         posthog postman postmark prefect pubnub pulumi pushbullet pusher pushover qdrant qiniu quicknode rapidapi \
-         raygun razorpay rebrandly recaptcha recurly reddit ringcentral roboflow rollbar runpod salesforce samsara \
-         saucelabs scaleway scalr scraperapi scrapingbee securitytrails semgrep sendbird sendgrid sendinblue sentry \
-         serpapi shippo shodan shopify shutterstock siliconflow sinch slack smartsheet smartystreets snowflake snyk \
-         softlayer sonar sonarcloud sonarqube sourcegraph sparkpost splunk spotify squarespace statuscake statuspage \
-         storyblok strava stripe stytch sumo sumologic supabase surveymonkey tableau tailscale tavily teamcity \
-         telegram telnyx tencent textmagic ticketmaster tmdb todoist togetherai toggl tomtom transifex travis trello \
-         tumblr twilio twitch twitter typeform typesense ucloud unsplash upcloud uploadcare upstage upstash \
-         uptimerobot urlscan userflow vercel vimeo virustotal volcengine vonage vultr wakatime wandb weatherapi \
-         weatherbit weatherstack weaviate webex webflow webscraping wechat weixin whoxy wistia workato workos wrike \
-         xai xfyun yandex yelp youdao youtube zapier zendesk zenrows zerobounce zerotier zhipu zoho zuplo",
+        "ably abuseipdb accuweather activecampaign adafruit adobe adyen aftership agora aikido airbrake airbyte \
+         airship airtable airweave aiven akamai akeyless alchemy algolia algorand alibaba alipay aliyun alphavantage \
+         amadeus amap ambee amplitude ankr anthropic anyscale apideck apidog apiflash apify apilayer apollo \
+         apollographql appcenter appdynamics appsflyer appwrite arcgis artifactory asana assemblyai atlassian authy \
+         autodesk avalara aws aylien azure backblaze baichuan baidu bamboohr bannerbear baremetrics basecamp baseten \
+         beamer betterstack bigcommerce binance bing bitbucket bitfinex bitly bitmex bitpay bitrise bitstamp bittrex \
+         bitwarden blockcypher blocknative bluesky braintree brandfetch braze brevo browserstack browshot bscscan \
+         bugsnag buildkite bulksms buttercms bybit calendly campaignmonitor canva cartesia censys cerebras chargebee \
+         chargify chatwoot checkly checkr circleci civo clarifai clearbit clickhouse clicksend clickup clockify \
+         cloudant cloudconvert cloudflare cloudinary cloudmersive cloudsmith cockroach codacy codeclimate codecov \
+         codemagic codeship cohere coinbase coingecko coinmarketcap configcat confluent constantcontact contentful \
+         convertkit couchbase coveralls cronitor crowdin crowdstrike currencylayer customerio dailymotion darksky \
+         dashscope databox databricks datadog dataiku deepai deepgram deepinfra deepl deepseek deno deribit detectify \
+         devcycle dialogflow digitalocean dingtalk discogs discord disqus dockerhub docparser docusign doppler \
+         droneci dropbox duffel dwolla dynatrace easypost easyship ebay elasticemail elevenlabs emailjs etherscan \
+         etsy eventbrite evernote exoscale facebook fastly feishu figma finicity finnhub firebase firecrawl fireworks \
+         fivetran flagsmith flickr flightaware flutterwave forgejo formspree foursquare freshbooks freshdesk \
+         freshsales freshservice fullstory fxmarket gandi gaode gateio gemini geoapify geocodio getresponse getstream \
+         giphy gitbook gitea gitee gitguardian gitlab gitter gocardless godaddy googlemaps gorgias grafana \
+         graphhopper greptile groq gumroad gusto hashicorp hasura helius helpscout heroku hetzner honeycomb hotjar \
+         huawei hubspot huggingface humio huobi ibm ibmcloud ifttt imagekit imgbb imgur infisical influx influxdb \
+         infobip infura inngest insightly instagram instana intercom invoiceocean ionic ipdata ipgeolocation ipinfo \
+         ipstack iterable jenkins jfrog jina jira jotform jumpcloud justcall kaggle kagi kakao keycloak kibana \
+         kickbox klarna klaviyo kraken kucoin langchain langfuse langsmith lark lastfm launchdarkly leanplum lemlist \
+         lemonsqueezy lightstep linkedin linode liveblocks livechat livekit lob locationiq logdna loggly logz logzio \
+         lokalise looker mailboxlayer mailchimp mailerlite mailersend mailgun mailjet mailtrap mandrill mapbox \
+         mapquest maptiler marketo marketstack mastodon mattermost meilisearch meraki mergify messagebird metabase \
+         midtrans minimax miro mistral mixpanel mollie mongodbatlas moonshot moosend moralis mouseflow namecheap nasa \
+         naver netbox netlify newrelic newsapi nexmo ngrok notion nuget nutritionix nylas nytimes okta ollama omdb \
+         omnisend onelogin onesignal onfido onfleet openai opencage openexchangerates openrouter openweather \
+         openweathermap opsgenie optimizely oura ovh pagerduty pandadoc papertrail pastebin paypal paystack payu \
+         pendo percy perplexity pexels pinata pinecone pingdom pinterest pipedrive pivotal pixabay plaid planetscale \
+         plivo podio poeditor poloniex posthog postman postmark postmarkapp prefect promptlayer pubnub pulumi \
+         purestake pushbullet pusher pushover qdrant qiniu quandl quickbooks quicknode rapidapi rawg raygun razorpay \
+         rebrandly recaptcha recurly redash reddit retool revenuecat ringcentral roboflow rocketchat rollbar runpod \
+         salesforce salesloft samsara saucelabs scaleway scalr scraperapi scrapingbee screenshotlayer securitytrails \
+         selectel semgrep sendbird sendgrid sendinblue sendpulse sentry serpapi serper servicenow shipengine shippo \
+         shipstation shodan shopify shutterstock signalwire siliconflow sinch skyscanner slack smartsheet \
+         smartystreets smooch smsapi snowflake snyk softlayer sonar sonarcloud sonarqube soundcloud sourcegraph \
+         sparkpost splunk spoonacular spotify squarespace stackhawk statsig statuscake statuspage storyblok strapi \
+         strava streamlabs stripe stytch sumo sumologic sumsub supabase surveymonkey tableau tailscale tavily taxjar \
+         teamcity telegram telnyx tencent testrail textmagic ticketmaster tiktok tinify tinybird tmdb todoist \
+         togetherai toggl tomtom trakt transifex travis trello tripadvisor tumblr turso twelvedata twilio twitch \
+         twitter typeform typesense ucloud unsplash upcloud uploadcare upstage upstash uptimerobot uptrace urlscan \
+         userflow veracode vercel viber vimeo virustotal voiceflow volcengine vonage voyageai vultr wakatime walmart \
+         wandb weatherapi weatherbit weatherstack weaviate webex webflow webhookrelay webscraping wechat weixin \
+         whatsapp whoxy wistia wolfram wolframalpha woocommerce wordnik workato workos wrike wunderground xai xendit \
+         xero xfyun yahoo yandex yelp youdao youtrack youtube yubico zabbix zapier zendesk zenhub zenrows zeplin \
+         zerobounce zerotier zhipu zillow zoho zuplo",
     ),
     (
         Role::Public,
         "public pub publishable foreign sort cache partition idempotency page next continuation pagination sync csrf \
          xsrf cursor row object bucket map lookup index site gpg pgp host cancellation resume verifying dedup unique \
-         translation registry has is kms dkim",
+         translation registry has is kms dkim recv",
     ),
     (
         Role::Label,
@@ -113,7 +127,7 @@ const WORDS: [(Role, &str); 11] = [
          mode algorithm alg scheme timeout ttl expiry expires expiration date time at prefix suffix selector class \
          helper command cmd provider store enabled required region domain tag image signature ciphertext plaintext \
          tx txn username sum sock socket release tenant project branch build ct pt chars charset alphabet event \
-         variable var src href",
+         variable var src href const",
     ),
     (
         Role::Filler,
@@ -214,7 +228,8 @@ fn listed(word: &[u8]) -> Role {
 #[inline]
 pub(crate) fn role(word: &[u8]) -> Role {
     let role = listed(word);
-    let may_be_joined = word.len() >= 5 && matches!(word[word.len() - 1] | 0x20, b'd' | b'n' | b's' | b't' | b'y');
+    let may_be_joined =
+        word.len() >= 4 && matches!(word[word.len() - 1] | 0x20, b'd' | b'i' | b'n' | b's' | b't' | b'w' | b'y');
     if role == Role::Unknown && may_be_joined { role_of_joined(word) } else { role }
 }
 
@@ -224,6 +239,8 @@ fn role_of_joined(word: &[u8]) -> Role {
         |ending| matches!(stem(ending), Some(Role::Qualifier | Role::Vendor | Role::Secret | Role::Token | Role::Key));
     match word[word.len() - 1] | 0x20 {
         b'd' if stem("password").or(stem("passwd")).is_some() || is_qualified("pwd") => Role::Password,
+        b'i' if word.len() >= 8 && stem("api").is_some() => Role::Vendor,
+        b'w' if is_qualified("pw") => Role::Password,
         b's' if is_qualified("pass") => Role::Password,
         b'n' if stem("token") == Some(Role::Public) => Role::Label,
         b'n' if stem("token").is_some() => Role::Token,

@@ -8,7 +8,7 @@ use crate::bytes::{self, BLANK, Set};
 use crate::search::Search;
 
 /// How much of a value without quotes is read to judge it. Such values can overlap, so this bounds the time.
-const SAMPLE: usize = 256;
+pub(super) const SAMPLE: usize = 256;
 
 /// The length of the quote at `at`, with the backslashes of the strings that it is nested in.
 #[inline]
@@ -61,6 +61,7 @@ fn bare_within(text: &[u8], start: usize, most: usize) -> Range<usize> {
             ..=b' ' | b'"' | b'\'' | b'`' | 0x7f | 0xe2.. => break,
             b'\\' if b"\\\"'nrtu".contains(&bytes::at(text, end + 1)) => break,
             b'<' if bytes::at(text, end + 1) == b'/' => break,
+            b'&' if text[end..].starts_with(b"&quot;") => break,
             b',' | b';' | b'&' if starts_field(text, end + 1) => break,
             b'(' | b'[' | b'{' | b'<' => depth += 1,
             b')' | b']' | b'}' | b'>' if depth > 0 => depth -= 1,

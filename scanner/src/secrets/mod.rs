@@ -1,14 +1,17 @@
 //! Detectors of secrets. The sieve picks positions, and each goes to the detectors that could start there.
 
 mod assignment;
+mod call;
 mod command;
 pub(crate) mod encoded;
 pub(crate) mod lexicon;
 mod literal;
 pub(crate) mod name;
+mod phrase;
 pub(crate) mod private_key;
 pub(crate) mod randomness;
 mod sieve;
+mod style;
 #[cfg(test)]
 pub(crate) mod tests;
 mod tie;
@@ -92,7 +95,8 @@ fn at_keyword(search: &mut Search, at: usize, keyword: Keyword, level: Level) {
         Keyword::OracleDriver if text[..at].ends_with(b"oracle:t") => command::at_oracle_login(search, at + 4),
         Keyword::Identified if bytes::ends(&text[..at], "identi") => command::after_identified(search, at + 4),
         Keyword::ShortOption => command::at_option(search, at + 1),
-        Keyword::LoginCall => command::at_login_call(search, at),
+        Keyword::LoginCall => drop(call::after_name(search, bytes::LETTER.end(text, at, 8))),
+        Keyword::Begin if bytes::at(text, at + 5) == b'(' => drop(call::after_name(search, at + 5)),
         Keyword::UserOption => command::at_user(search, at),
         Keyword::Chinese => at_chinese(search, at),
         _ => {}

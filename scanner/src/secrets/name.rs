@@ -15,6 +15,8 @@ pub(crate) enum Strength {
     Faint,
     /// `widget_key`, `token_for_ci`, `heroku`.
     Key,
+    /// `password_of_admin`, or a password's name that is only loosely tied to the value.
+    Hinted,
     /// `token`, `api_key`.
     Token,
     /// `client_secret`, `secret_key`.
@@ -25,7 +27,7 @@ pub(crate) enum Strength {
 impl Strength {
     /// The end of a name decides: `password_file` is a file, and `file_password` a password.
     pub fn of(name: &[u8]) -> Self {
-        if name.ends_with(b"PublicKeyToken") {
+        if Self::is_published(name) {
             return Self::Harmless;
         }
         let mut words = lexicon::words(name).map(|(_, word)| (word, lexicon::role(word))).take(8);
@@ -47,6 +49,12 @@ impl Strength {
         Self::Unknown
     }
 
+    /// Whether `name` ends with one of the names that only sound secret.
+    pub fn is_published(name: &[u8]) -> bool {
+        const NAMES: [&[u8]; 4] = [b"PublicKeyToken", b"UserSecretsId", b"WebSocket-Key", b"websocket-key"];
+        NAMES.iter().any(|published| name.ends_with(published))
+    }
+
     /// A word that means a secret, and the word before it.
     pub fn of_pair(before: Option<Role>, role: Role) -> Self {
         let is_qualified = matches!(before, Some(Role::Qualifier | Role::Vendor | Role::Secret | Role::Token));
@@ -54,6 +62,7 @@ impl Strength {
             Role::Password => Self::Password,
             Role::Pass if is_qualified => Self::Password,
             _ if before == Some(Role::Public) => Self::Harmless,
+            Role::Pass if before.is_none() => Self::Secret,
             Role::Key if before.is_none() => Self::Faint,
             Role::Key if !is_qualified => Self::Key,
             Role::Secret => Self::Secret,
@@ -77,7 +86,8 @@ impl Strength {
 
     fn weaker(self) -> Self {
         match self {
-            Self::Password | Self::Secret | Self::Token => Self::Key,
+            Self::Password | Self::Secret => Self::Hinted,
+            Self::Token => Self::Key,
             Self::Key => Self::Faint,
             other => other,
         }

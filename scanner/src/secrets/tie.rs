@@ -15,6 +15,8 @@ pub(super) enum Tie {
     Operator,
     /// A call, a comparison or a default, where only a string in quotes counts.
     Argument,
+    /// A comma or a method, after which a string may well be about something else.
+    Loose,
     /// The `>` that ends a tag.
     Element,
     Space,
@@ -46,14 +48,36 @@ pub(super) fn tie(text: &[u8], end: usize) -> Option<(Tie, usize)> {
         [b'|', b' ', ..] if at > end => (Tie::Space, 1),
         [b'>', ..] if at == closed => (Tie::Element, 1),
         [b',', ..] if closed > end => (Tie::Argument, 1),
-        [b'(', ..] if at == end => (Tie::Argument, 1),
+        [b',', b' ', b'<', b'<', ..] if at == end => (Tie::Loose, 4),
+        [b',', ..] if at == end => (Tie::Loose, 1),
+        [b'(' | b'{', ..] if at == end => (Tie::Argument, 1),
+        [b'.', ..] | [b')', b'.', ..] if at == closed => (Tie::Loose, method_length(&text[at..])?),
         [_, ..] if at > closed && closed == end => (Tie::Space, 0),
         _ => return None,
     };
-    let value = BLANK.end(text, at + length, 40);
+    let mut value = BLANK.end(text, at + length, 40);
+    if tie == Tie::Operator && matches!(text[value..], [b'&', b'a'..=b'z', ..] | [b'!', b'!', ..]) && text[at] == b':' {
+        // An anchor or a tag in YAML, unless it is a type.
+        let after = WORD.end(text, value + 2, 24);
+        value = if matches!(text[after..], [b' ', next, ..] if next != b'=') { after + 1 } else { value };
+    }
     let first = bytes::at(text, value);
-    let is_possible = if tie == Tie::Argument { quote_length(text, value) > 0 } else { first.is_ascii_graphic() };
-    is_possible.then_some((tie, value))
+    let is_possible = if matches!(tie, Tie::Argument | Tie::Loose) {
+        quote_length(text, value) > 0
+    } else {
+        first.is_ascii_graphic()
+    };
+    let opens_block = matches!(text[value..], [b'{', ..] if closed > end)
+        || matches!(text[value..], [b'|' | b'>', b'-' | b'\r' | b'\n', ..] | [b'|' | b'>']);
+    (is_possible && !opens_block).then_some((tie, value))
+}
+
+/// The length of `.equals(` or `).send_keys(`, which compare or fill in what comes before them.
+fn method_length(text: &[u8]) -> Option<usize> {
+    let start = 1 + usize::from(text[0] == b')');
+    let end = WORD.end(text, start, 12);
+    let fills = || lexicon::is_among!(&text[start..end], "equals assign type fill send_keys sendkeys settext val tobe");
+    (bytes::at(text, end) == b'(' && fills()).then_some(end + 1)
 }
 
 /// Where a string starts that comes after a type, a prefix or a constructor, as in `&str = "`, `b"` or `Some("`.
@@ -76,9 +100,16 @@ pub(super) fn opening_quote(text: &[u8], at: usize) -> Option<(usize, Form)> {
 
 /// Where the value starts if tags, attributes or a line end come between it and the name that ends at `end`.
 pub(super) fn distant(search: &mut Search, name_start: usize, end: usize) -> Option<(Tie, usize)> {
-    const ROUTES: [(&[&str], Tie); 4] = [
+    const ROUTES: [(&[&str], Tie); 11] = [
         (&["</key>", "<string>"], Tie::Element),
         (&["\"", "{", "default", "="], Tie::Operator),
+        (&["\"", "{", "type", "=", "string", "default", "="], Tie::Operator),
+        (&["\"", ":", "{", "\"value\"", ":"], Tie::Operator),
+        (&[":", "|-"], Tie::NextLine),
+        (&[":", "|"], Tie::NextLine),
+        (&[":", ">-"], Tie::NextLine),
+        (&["="], Tie::NextLine),
+        (&[">"], Tie::NextLine),
         (&["\"", ":"], Tie::NextLine),
         (&[":"], Tie::NextLine),
     ];
@@ -86,7 +117,7 @@ pub(super) fn distant(search: &mut Search, name_start: usize, end: usize) -> Opt
     static ATTRIBUTES: Set = bytes::RUN.with(b" \"=:#");
     let text = search.text;
     let mut follow = |route: &[&str], start: usize| {
-        route.iter().try_fold(start, |at, step| {
+        route.iter().try_fold(start + usize::from(text[start..].starts_with(b" =")), |at, step| {
             let alike = text[at..].iter().zip(step.as_bytes()).take_while(|(byte, wanted)| byte == wanted).count();
             let next = if alike == step.len() { SPACE.end(text, at + alike, 48) } else { at + alike };
             search.read(text.len(), next);

@@ -18,7 +18,10 @@ const NEARBY: usize = 96;
 pub(super) fn at_run(search: &mut Search, start: usize, is_digest: bool, settings: &Settings) {
     static STOP: Set = Set::of(b".");
     let text = search.text;
-    let strength = labelled(text, start).unwrap_or_else(|| described(text, start));
+    let mut strength = labelled(text, start).unwrap_or_else(|| described(text, start));
+    if strength <= Strength::Faint && strength != Strength::Harmless && is_next_item(search, start) {
+        strength = Strength::Key;
+    }
     if strength == Strength::Harmless || is_digest && strength == Strength::Unknown {
         return;
     }
@@ -33,7 +36,7 @@ pub(super) fn at_run(search: &mut Search, start: usize, is_digest: bool, setting
     let token = &text[span.clone()];
     if token.len() < 16
         || b"(@".contains(&bytes::at(text, span.end))
-        || is_file_name(token)
+        || value::is_file_name(token)
         || strength == Strength::Unknown && is_id(token)
     {
         return;
@@ -42,6 +45,9 @@ pub(super) fn at_run(search: &mut Search, start: usize, is_digest: bool, setting
         Strength::Faint if is_hexadecimal(token) && follows_vendor(text, start) => Strength::Key,
         Strength::Unknown if follows_key_id(text, start) => Strength::Faint,
         Strength::Unknown if token.len() >= 43 && is_private_member(&text[..start]) => Strength::Faint,
+        Strength::Unknown if is_strong(token) && stands_alone(text, &span) && follows_mention(text, start) => {
+            Strength::Faint
+        }
         _ => strength,
     };
     let (rule, validation) = if value::is_secret(token, strength.min(Strength::Key), Form::Code) && is_random(token) {
@@ -57,11 +63,70 @@ pub(super) fn at_run(search: &mut Search, start: usize, is_digest: bool, setting
     search.secret(rule, span, validation);
 }
 
-/// Whether the last few lines name a vendor.
+/// Whether the token at `start` follows a secret as its like in a list, or as the last of two arguments.
+fn is_next_item(search: &Search, start: usize) -> bool {
+    static BETWEEN: Set = Set::of(b" \t\r\n\"',-");
+    let (text, last) = (search.text, &search.cursor.last_secret);
+    if last.is_empty() || start < last.end || BETWEEN.start(text, start, 40) > last.end {
+        return false;
+    }
+    let (gap, end) = (&text[last.end..start], RUN.end(text, start, 256));
+    let is_alike = PADDING.end(text, end, 2) - start == last.len();
+    is_alike && (gap.contains(&b',') || gap.ends_with(b"- "))
+        || gap.len() == 4 && matches!(text[end..], [b'"' | b'\'', b')', ..])
+}
+
+/// The few lines before `start`, from after any placeholder, so that a second pass sees no more than the first.
+fn paragraph(text: &[u8], start: usize, most: usize) -> &[u8] {
+    let lead = &text[start.saturating_sub(most)..start];
+    let mut ends = memchr::memrchr_iter(b']', lead).map(|at| start - lead.len() + at);
+    ends.find(|&end| placeholder::encloses(text, &(end..end + 1))).map_or(lead, |end| &text[end..start])
+}
+
+/// Whether the last few lines name a vendor or an API.
 fn follows_vendor(text: &[u8], start: usize) -> bool {
-    let lead = &text[start.saturating_sub(160)..start];
-    let lead = &lead[memchr::memrchr(b']', lead).unwrap_or(0)..];
-    lexicon::words(lead).any(|(_, word)| lexicon::role(word) == Role::Vendor)
+    lexicon::words(paragraph(text, start, 160))
+        .any(|(_, word)| lexicon::role(word) == Role::Vendor || word.eq_ignore_ascii_case(b"api"))
+}
+
+/// Whether this line or the one before speaks of a credential or a vendor, as a comment or a heading does.
+fn follows_mention(text: &[u8], start: usize) -> bool {
+    let lead = paragraph(text, start, NEARBY);
+    let lead = &lead[memchr::memrchr_iter(b'\n', lead).nth(1).unwrap_or(0)..];
+    // Any word turns up in base64, and what was said before another token was said of that one.
+    if lead.split(|&byte| !bytes::BASE64.has(byte)).any(|run| run.len() >= 24 && is_random(run)) {
+        return false;
+    }
+    let mut words = lexicon::words(lead).map(|(_, word)| (word, lexicon::role(word))).peekable();
+    while let Some((word, role)) = words.next() {
+        match role {
+            Role::Public | Role::Label if lexicon::is_among!(word, "public pub cert certificate signature") => break,
+            Role::Vendor => return true,
+            _ if role.is_keyword() && Strength::of_pair(words.peek().map(|pair| pair.1), role) >= Strength::Token => {
+                return true;
+            }
+            _ if lexicon::is_among!(word, "jwt hmac fernet login") => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
+/// Whether the token is a whole string or the end of a line.
+fn stands_alone(text: &[u8], span: &Range<usize>) -> bool {
+    matches!(
+        (bytes::before(text, span.start), bytes::at(text, span.end)),
+        (b'"' | b'\'' | b'`', b'"' | b'\'' | b'`' | b'\\')
+            | (b' ' | b'\t' | b'\n' | b'=' | b'>', b' ' | b'\r' | b'\n' | b'<')
+    )
+}
+
+/// Too random for any name, and no line of wrapped base64.
+fn is_strong(token: &[u8]) -> bool {
+    (20..=128).contains(&token.len())
+        && !matches!(token.len(), 64 | 76 if token.iter().any(|byte| b"+/".contains(byte)))
+        && !is_hexadecimal(token)
+        && randomness::score(token) >= token.len() as i32
 }
 
 /// Whether a cloud's access key comes just before, as in the file that its console hands out.
@@ -87,17 +152,12 @@ fn is_id(token: &[u8]) -> bool {
     b"_-".contains(&bytes::at(token, bytes::DIGIT.end(token, word, 3))) && lexicon::is_among!(&token[..word], PREFIXES)
 }
 
-fn is_file_name(token: &[u8]) -> bool {
-    let stem = ALNUM.start(token, token.len(), 5);
-    bytes::before(token, stem) == b'.' && bytes::at(token, stem).is_ascii_lowercase()
-}
-
 /// The strength of the name before `start`, if it ends with a label. That settles most tokens in logs and data.
 #[inline]
 fn labelled(text: &[u8], start: usize) -> Option<Strength> {
     static ASSIGNS: Set = Set::of(b"\"\\=: ");
     let lead = &text[start.saturating_sub(NEARBY)..ASSIGNS.start(text, start, 6)];
-    if lead.ends_with(b"PublicKeyToken") {
+    if Strength::is_published(lead) {
         return Some(Strength::Harmless);
     }
     let mut words = lexicon::words(lead.last().is_some_and(|&byte| LETTER.has(byte)).then_some(lead)?);
@@ -131,14 +191,18 @@ fn described(text: &[u8], start: usize) -> Strength {
             }
             Role::Label => break,
             Role::Vendor if distance == 0 && (operators == 1 || gap.contains(&b'"')) => return Strength::Key,
+            // `Acme.init("…")`
+            Role::Vendor if distance == 1 && gap == b"." && matches!(lead, [.., b'(', b'"' | b'\'']) => {
+                return Strength::Key;
+            }
             Role::Vendor => has_vendor = true,
+            // A path, and then its digest.
+            _ if operators == 0 && gap == b" " && bytes::before(lead, NAME.start(lead, at, 24)) == b'/' => break,
             role if role.is_keyword() => {
                 let before = words.clone().next().filter(|(from, word)| from + word.len() + 1 >= at);
                 let is_one_name = before.is_some_and(|(from, word)| lead[from + word.len()..at] != *b" ");
                 // In `acme key = …` the first word is no part of a sentence.
-                let is_one_name = is_one_name
-                    || gap.contains(&b'=')
-                        && before.is_some_and(|(_, word)| word.len() >= 6 && lexicon::role(word) == Role::Unknown);
+                let is_one_name = is_one_name || before.is_some_and(|(_, word)| may_be_vendor(word));
                 let before = before.map(|(_, word)| lexicon::role(word));
                 let before =
                     before.filter(|role| is_one_name || !matches!(role, Role::Unknown | Role::Filler | Role::Label));
@@ -151,7 +215,11 @@ fn described(text: &[u8], start: usize) -> Strength {
             }
             Role::Qualifier if is_first && gap.contains(&b'(') && word == b"Client" => strength = Strength::Faint,
             Role::Qualifier if is_first && operators == 1 && lexicon::is_among!(word, "api access") => {
-                strength = if word == b"API" { Strength::Key } else { Strength::Faint };
+                let is_joined = b"_-.".contains(&bytes::before(lead, at));
+                strength = if word == b"API" || word == b"api" && is_joined { Strength::Key } else { Strength::Faint };
+            }
+            Role::Unknown if is_first && operators == 1 && is_code_for_access(&lead[..at + word.len()]) => {
+                return Strength::Faint;
             }
             Role::Qualifier if lexicon::is_among!(word, "api private login access") => {}
             _ => distance += 1,
@@ -162,6 +230,20 @@ fn described(text: &[u8], start: usize) -> Strength {
         (true, _) if distance <= operators => Strength::Faint,
         _ => strength,
     }
+}
+
+/// Whether the word before `key` could be anyone's name, and not an adjective or a term of computing.
+fn may_be_vendor(word: &[u8]) -> bool {
+    const USUAL: &str = "duplicate unknown foreign composite message document database storage record another \
+        candidate current previous trusted without column metadata bundle config layout";
+    word.len() >= 6
+        && lexicon::role(word) == Role::Unknown
+        && !(bytes::ends(word, "ing") || bytes::ends(word, "ed") || lexicon::is_among!(word, USUAL))
+}
+
+/// OAuth's `?code=`, or `access_code`.
+fn is_code_for_access(lead: &[u8]) -> bool {
+    ["?code", "&code", "access_code", "accesscode"].iter().any(|name| bytes::ends(lead, name))
 }
 
 static INDENT: Set = bytes::BLANK.with(b"\"'-");
@@ -205,12 +287,12 @@ fn has_token_prefix(token: &[u8]) -> bool {
     }
     let rest = &token[body..];
     let unbroken = if body < 3 { 0 } else { rest.split(|&byte| !ALNUM.has(byte)).map(<[u8]>::len).max().unwrap_or(0) };
-    let is_strong = || has_both_cases(rest) && randomness::score(rest) >= rest.len().min(128) as i32;
+    let is_generated = || has_both_cases(rest) && randomness::score(rest) >= rest.len().min(128) as i32;
     match unbroken {
         _ if rest.contains(&b'/') || rest.len() > 256 => false,
         20.. if is_secret => is_random(rest),
         20.. if is_likely => has_both_cases(rest) && is_random(rest),
-        28.. => rest.len() >= 32 && bytes::LOWER.has(token[0]) && is_strong(),
+        28.. => rest.len() >= 32 && bytes::LOWER.has(token[0]) && is_generated(),
         _ => is_secret && rest.len() >= 32 && is_hexadecimal(rest),
     }
 }

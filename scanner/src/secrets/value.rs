@@ -3,6 +3,7 @@
 use super::lexicon::{self, Role};
 use super::name::{NAME, Strength};
 use super::randomness::{self, is_hexadecimal, is_random};
+use super::style::{is_no_code, is_styled, is_technical};
 use crate::bytes::{self, ALNUM, DIGIT, LETTER, LOWER, Set, TOKEN, WORD};
 use crate::placeholder;
 
@@ -35,21 +36,53 @@ static PLAIN_TOKEN: Set = TOKEN.with(b":%!@#$*^");
 pub(crate) fn is_secret(value: &[u8], strength: Strength, form: Form) -> bool {
     let fits = match strength {
         Strength::Harmless | Strength::Unknown => false,
-        Strength::Faint | Strength::Key if is_alphabet(value) => false,
+        Strength::Faint | Strength::Key | Strength::Hinted if is_alphabet(value) || is_file_name(value) => false,
         Strength::Faint => {
             value.len() >= if randomness::has_both_cases(value) { 16 } else { 20 }
                 && TOKEN.all(value)
                 && is_token(value)
-                && !is_hexadecimal(value)
+                && (!ends_in_digest(value) || form >= Form::Quoted && value.len() >= 32 && bytes::HEX.all(value))
         }
-        Strength::Key => value.len() >= 12 && is_token(value) && (value.len() >= 32 || PLAIN_TOKEN.all(value)),
+        Strength::Key => is_key(value),
+        Strength::Hinted => is_key(value) || is_loose_password(value, form),
+        Strength::Token if value.len() < 8 => false,
         Strength::Token | Strength::Secret => {
             value.len() >= 8 && (is_token(value) || is_chosen_secret(value, strength, form))
+                || is_loose_password(value, form)
         }
         Strength::Password => value.len() >= 4 && (value.len() >= 12 && is_token(value) || is_password(value, form)),
     };
     let is_code = || form == Form::Code && is_expression(value) || form == Form::Line && is_generic_type(value);
-    fits && !is_stand_in(value) && !is_location(value) && !is_code()
+    fits && !is_stand_in(value) && !is_location(value) && !is_code() && !is_public(value)
+}
+
+fn is_key(value: &[u8]) -> bool {
+    value.len() >= 12 && is_token(value) && (value.len() >= 32 || PLAIN_TOKEN.all(value))
+}
+
+/// A value that has to speak for itself. In code, `Winter24` could be a variable.
+fn is_loose_password(value: &[u8], form: Form) -> bool {
+    is_styled(value) && !is_constant_name(value) && (form > Form::Code || is_no_code(value))
+}
+
+/// As the keys of caches do.
+fn ends_in_digest(value: &[u8]) -> bool {
+    let start = bytes::HEX.start(value, value.len(), 128);
+    is_hexadecimal(value) || value.len() - start >= 32 && b"-/.".contains(&bytes::before(value, start))
+}
+
+pub(super) fn is_file_name(value: &[u8]) -> bool {
+    let stem = ALNUM.start(value, value.len(), 5);
+    bytes::before(value, stem) == b'.' && bytes::at(value, stem).is_ascii_lowercase()
+}
+
+/// A machine word in C, or the base64 of a public key in DER (elliptic, RSA) or SSH's format.
+fn is_public(value: &[u8]) -> bool {
+    static LITERAL: Set = bytes::HEX.with(b"ULul");
+    const STARTS: [&[u8]; 8] =
+        [b"MFkwEwYH", b"MHYwEAYH", b"MCowBQYD", b"MIIBIjAN", b"MIICIjAN", b"MIGfMA0G", b"AAAAB3Nza", b"AAAAC3Nza"];
+    value.strip_prefix(b"0x").is_some_and(|digits| digits.len() <= 11 && LITERAL.all(digits))
+        || STARTS.iter().any(|start| value.starts_with(start))
 }
 
 /// Generated text. The keys that frameworks generate may have the odd space.
@@ -59,7 +92,12 @@ fn is_token(value: &[u8]) -> bool {
         0 => is_random(value) || has_random_part(value),
         _ => spaces * 16 <= value.len() && value.is_ascii() && randomness::score(value) >= value.len() as i32 * 3 / 4,
     };
-    is_generated && !is_pattern(value)
+    is_generated && !is_pattern(value) && !is_repeated(value)
+}
+
+/// `keykeykeykey`.
+fn is_repeated(value: &[u8]) -> bool {
+    value.len() >= 12 && (1..4).any(|period| value[period..].iter().zip(value).all(|(a, b)| a == b))
 }
 
 fn is_alphabet(value: &[u8]) -> bool {
@@ -87,7 +125,7 @@ fn is_pattern(value: &[u8]) -> bool {
 
 /// A token or key that a person made up.
 fn is_chosen_secret(value: &[u8], strength: Strength, form: Form) -> bool {
-    if value.contains(&b' ') || !value.is_ascii() || is_pattern(value) || is_chain(value) {
+    if value.contains(&b' ') || !value.is_ascii() || is_pattern(value) || is_chain(value) || is_technical(value) {
         return false;
     }
     let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
@@ -99,6 +137,7 @@ fn is_chosen_secret(value: &[u8], strength: Strength, form: Form) -> bool {
         Form::Code | Form::Argument => is_mixed && digits >= 3 && is_odd(),
         _ if is_constant_name(value) => false,
         _ if is_boast(value) || is_mixed && digits >= 3 => true,
+        _ if value.len() >= 16 && LETTER.all(value) && is_odd() => true,
         Form::Setting => value.len() >= 10 && (is_made_up || is_mixed || LETTER.all(value)),
         _ if is_made_up => {
             let is_styled = !NAME.all(value) || is_mixed && randomness::has_both_cases(value);
@@ -123,6 +162,9 @@ fn is_password(value: &[u8], form: Form) -> bool {
         return false;
     }
     if value.starts_with(b"HTTP/") || value.ends_with(b"@") && LOWER.all(&value[..value.len() - 1]) {
+        return false;
+    }
+    if form < Form::Quoted && is_technical(value) {
         return false;
     }
     if value.contains(&b' ') {
@@ -162,8 +204,14 @@ fn is_about_secrets(value: &[u8], form: Form) -> bool {
     let mut words = lexicon::words(value);
     match form {
         Form::Setting => words.all(|(_, word)| is_keyword(word)) && value.len() <= 10,
-        _ => words.any(|(_, word)| is_keyword(word)) && !is_boast(value) && !bytes::begins(value, "mysecret"),
+        _ => words.any(|(_, word)| is_keyword(word)) && !is_boast(value) && !is_lazy(value),
     }
+}
+
+/// `rootpasswd` and `MyStrongPassword` are passwords, and `rootPassword` is a field.
+fn is_lazy(value: &[u8]) -> bool {
+    ["mysecret", "mystrong", "mysecure", "strongpass", "securepass"].iter().any(|start| bytes::begins(value, start))
+        || LOWER.all(value) && (value.starts_with(b"root") || value.starts_with(b"admin"))
 }
 
 fn is_constant_name(value: &[u8]) -> bool {
@@ -188,7 +236,9 @@ fn is_expression(value: &[u8]) -> bool {
     has_operator
         || b"!&*@~-:#".contains(&value[0]) && !is_random(value)
         || value.iter().any(|byte| b"([{<>,;?".contains(byte))
-        || value.trim_ascii_end().split(|&byte| byte == b'=').skip(1).any(|rest| !rest.is_empty()) && value.len() < 32
+        || value.trim_ascii_end().split(|&byte| byte == b'=').skip(1).any(|rest| !rest.is_empty())
+            && value.len() < 32
+            && randomness::score(value) < 24
         || value.split(|byte| b"+:|*".contains(byte)).any(is_chain)
 }
 

@@ -26,7 +26,7 @@ pub(crate) enum Keyword {
 /// Four bytes, of which the last may be `?` for any, and one of eight groups. Letters have either case.
 ///
 /// The kernel also lets through mixtures of a group's members, so members that look alike share one.
-pub(super) const KEYWORDS: [(&[u8; 4], Keyword, u8); 33] = {
+pub(super) const KEYWORDS: [(&[u8; 4], Keyword, u8); 39] = {
     use Keyword::*;
     [
         (b"pass", Name, 0),
@@ -36,6 +36,12 @@ pub(super) const KEYWORDS: [(&[u8; 4], Keyword, u8); 33] = {
         (b"psw?", Name, 1),
         (b"psk?", Name, 1),
         (b"_pw?", Name, 6),
+        (b"pw ?", Name, 1),
+        (b"pw=?", Name, 1),
+        (b"pw:?", Name, 1),
+        (b"pw\"?", Name, 1),
+        (b"pdo(", LoginCall, 5),
+        (b"qli(", LoginCall, 5),
         (b"mnem", Name, 4),
         (b"nect", LoginCall, 3),
         (b"gin(", LoginCall, 5),
@@ -75,15 +81,15 @@ struct Slot {
 }
 
 const fn slot(word: u32, factor: u32) -> usize {
-    (((word | 0x20_2020) << 8).wrapping_mul(factor) >> 25) as usize
+    (((word | 0x20_2020) << 8).wrapping_mul(factor) >> 24) as usize
 }
 
 /// The first factor that gives each keyword a slot of its own, and those slots.
-static TABLE: (u32, [Slot; 128]) = {
+static TABLE: (u32, [Slot; 256]) = {
     let mut factor = 0x9e37_79b1_u32;
     'factors: loop {
         factor = factor.wrapping_mul(0x0001_9661);
-        let (mut slots, mut index) = ([Slot { word: 0, mask: 0, keyword: None }; 128], 0);
+        let (mut slots, mut index) = ([Slot { word: 0, mask: 0, keyword: None }; 256], 0);
         while index < KEYWORDS.len() {
             let (word, keyword, _) = KEYWORDS[index];
             let (mut mask, mut place) = ([0xff; 4], 0);
