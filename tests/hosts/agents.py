@@ -62,7 +62,7 @@ class Agent:
         """Each call's result, as the model got it. Nothing that was planted may have got there, or into a spill."""
         for call in calls:
             self.provider.reply(call)
-        ok(self.box.call(*argv, timeout=60))
+        ok(self.box.call(*argv))
         spills = [path for folder in self.temporary() for path in folder.rglob("*") if path.is_file()]
         spills += self.box.home.glob(".claude/projects/*/*/tool-results/*")
         seen = self.provider.seen + "".join(path.read_text(errors="replace") for path in spills)

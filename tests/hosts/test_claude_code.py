@@ -32,6 +32,8 @@ class Claude(Agent):
         super().__init__(box, "claude-code", "claude")
         quiet = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"]
         box.env |= dict.fromkeys(quiet, "1") | {"ANTHROPIC_BASE_URL": self.provider.url, "ANTHROPIC_API_KEY": "dummy"}
+        # On a busy machine the usual 1.5 s may not do.
+        box.env["CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS"] = "60000"
         self.settings = box.home / ".claude/settings.json"
         ok(box.cordon("setup", "claude-code"))
 

@@ -12,7 +12,7 @@ from mock_provider import Call
 
 
 def shell(command, **more):
-    return Call("exec_command", {"cmd": command, **more})
+    return Call("exec_command", {"cmd": command, "yield_time_ms": 30_000, **more})
 
 
 def patch_text(header, *lines):
@@ -81,7 +81,7 @@ def test_planted_values_stay_in_and_an_ordinary_job_succeeds(codex):
 
 def test_a_patch_never_writes_a_placeholder_over_a_real_value(codex):
     def write_back(request):
-        shown = request.tool_results[0].split("Output:\n")[1].splitlines()[:3]
+        shown = re.search(r"port: .*\n.*\n.*", request.tool_results[0])[0].splitlines()
         return patch("Add File: config.yaml", *(f"+{line}" for line in shown))
 
     by_shell = patch_text("Update File: config.yaml", "@@", "-port: 1", "+port: 2 # ask [TERM_1]")
@@ -111,7 +111,8 @@ def test_a_scratch_file_can_be_run(codex):
 
 def test_the_results_of_an_mcp_server_are_redacted(codex):
     server = codex.box.write("server.py", (REPO / "tests/rules/server.py").read_text())
-    entry = f'[mcp_servers.files]\ncommand = "python3"\nargs = ["{server}"]\ndefault_tools_approval_mode = "approve"\n'
+    entry = f'[mcp_servers.files]\ncommand = "python3"\nargs = ["{server}"]\nrequired = true\n'
+    entry += 'default_tools_approval_mode = "approve"\n'
     codex.box.write(codex.config, codex.config.read_text() + entry)
     assert "  files\n" in ok(codex.box.cordon("setup", "codex"))
 
@@ -120,7 +121,7 @@ def test_the_results_of_an_mcp_server_are_redacted(codex):
         raw.body = [event.replace(b'"name": "run"', b'"namespace": "mcp__files", "name": "run"') for event in raw.body]
         return raw
 
-    assert "[SECRET:" in codex.run(shell("sleep 1"), call)[1]
+    assert "[SECRET:" in codex.run(call)[0]
 
 
 def test_nothing_runs_when_cordon_is_gone(codex):
