@@ -145,6 +145,22 @@ def test_run_is_confined_bounded_and_timed(user):
     assert serve("stop") == {"stopped": True}
 
 
+def test_a_judged_command_skips_the_rules_and_nothing_else(user, serve):
+    user.config("rules:\n- {id: careful, action: deny, match: {argv: {command: cat}}}\n")
+    user.write("notes", token())
+    user.write(".env", "MODE=canary\n")
+    assert serve("run", command="cat notes")["status"] == 126
+    output = serve("run", command="cat notes .env", judged=True)["output"]
+    assert output.startswith("[SECRET:") and "canary" not in output
+
+
+def test_a_value_with_quotes_is_restored_in_code_as_data(serve):
+    name = 'O\'Neil "Ltd" (a\\b) {c}'
+    serve("addTerms", terms=[name])
+    assert serve("redact", value=name)["value"] == "[TERM_1]"
+    assert serve.python("""len('[TERM_1]'), len("[TERM_1]")""")["output"] == f"({len(name)}, {len(name)})\n"
+
+
 def test_an_interpreter_keeps_variables_through_errors_and_interrupts(serve):
     assert serve.python("x = 20\nx + 1") == {"status": 0, "output": "21\n"}
     failed = serve.python("print('before')\n1 / 0")

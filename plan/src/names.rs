@@ -60,7 +60,7 @@ pub fn classify(folder: &[u8], name: &[u8]) -> Option<Named> {
         | b".gitconfig" | b".husky" | b".gdbinit" | b".lldbinit"
         // Agents.
         | b".mcp.json" | b".claude" | b".claude.json" | b".codex" | b".dsh" | b".cursor" | b".gemini" | b".windsurf"
-        | b".codeagent" | b".continue" | b".opencode" | b"opencode.json" | b".aider.conf.yml"
+        | b".codeagent" | b".continue" | b".opencode" | b"opencode.json" | b".aider.conf.yml" | b"codeagent.md" | b".btw"
         // Editors.
         | b".vscode" | b".idea" | b".zed" | b".devcontainer" | b".devcontainer.json" | b".exrc" | b".vimrc"
         | b".nvimrc" | b".nvim.lua" | b".dir-locals.el" => Some(Named::Obeyed),

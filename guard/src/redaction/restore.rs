@@ -20,6 +20,9 @@ const SHELLS: [&[u8]; 6] = [b"sh", b"bash", b"dash", b"zsh", b"ksh", b"cordon-sh
 /// The arguments of a shell tool that hold what it runs.
 const COMMAND_KEYS: [&str; 3] = ["command", "cmd", "script"];
 
+/// These could end a string in some language, or make code of it.
+const CODE_MARKS: &[u8] = b"'\"`\\$;(){}\n";
+
 /// Where restored text goes. Wherever that is, a placeholder inside a URL stays as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {
@@ -104,8 +107,9 @@ impl Restoration {
             let (restored, counts) = match takes_code && !is_flag {
                 true if is_shell => self.bytes(text, Destination::Shell)?,
                 // In `python -c` or `Rscript -e` the quoting is unknown, so only a value that needs none stays data.
-                true => self
-                    .filtered(text, Destination::Local, |value| !value.iter().any(|b| b"'\"`\\$;(){}\n".contains(b)))?,
+                true => {
+                    self.filtered(text, Destination::Local, |value| !value.iter().any(|b| CODE_MARKS.contains(b)))?
+                }
                 false => self.bytes(text, Destination::Local)?,
             };
             let is_short_flag = is_flag && !text.starts_with(b"--");
@@ -117,6 +121,20 @@ impl Restoration {
             *argument = OsString::from_vec(restored);
         }
         Ok(total)
+    }
+
+    /// Restores personal data in Python or R code. Both read `\u0027` in a string, and refuse it anywhere else.
+    pub fn code(&self, code: &[u8]) -> Result<Vec<u8>, Error> {
+        let escaped = |byte: u8| match CODE_MARKS.contains(&byte) {
+            true => format!("\\u{byte:04x}").into_bytes(),
+            false => vec![byte],
+        };
+        let mut lookup = Lookup::new(self, Destination::Local);
+        let (restored, _) = restore::restore(code, Target::Text, |found| {
+            Some(lookup.value(found)?.into_iter().flat_map(escaped).collect())
+        });
+        lookup.result?;
+        Ok(restored)
     }
 
     /// Restores the strings in a tool call's arguments. For [`Destination::Shell`], `command`, `cmd` or `script` holds

@@ -95,7 +95,8 @@ impl Edition {
         Ok(stored)
     }
 
-    fn data_sets(&self) -> impl Iterator<Item = &str> {
+    /// The names of the protected data sets.
+    pub fn data_sets(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|(name, _)| name.strip_suffix(DATA_SET))
     }
 }

@@ -78,6 +78,9 @@ pub struct Flags {
     /// Write a JSON summary to this file
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// The command is an adapter's own, for a tool call that the rules have passed
+    #[arg(long, hide = true)]
+    judged: bool,
     /// Run this script with bash
     #[arg(short = 'c', value_name = "SCRIPT", conflicts_with = "command", allow_hyphen_values = true)]
     script: Option<OsString>,
@@ -138,6 +141,7 @@ impl Flags {
         let options = self.place.options(self.session, flags);
         let any_shell = self.script.is_some();
         let argv = self.script.map_or(self.command, super::script_argv);
-        Ok(Request { argv, any_shell, options, report: self.report, gateway: self.gateway, ..Request::default() })
+        let (report, gateway, approved) = (self.report, self.gateway, self.judged);
+        Ok(Request { argv, any_shell, options, report, gateway, approved, ..Request::default() })
     }
 }

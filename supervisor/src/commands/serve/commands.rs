@@ -36,10 +36,12 @@ impl Commands {
         input: Option<String>,
         timeout: Option<f64>,
         limit: Option<usize>,
+        judged: bool,
     ) -> anyhow::Result<Value> {
         ensure!(command.len() < MAX_COMMAND_BYTES, "the command is over the limit of 128 KiB; run it from a file");
         let timeout = timeout.map(milliseconds).transpose()?.map(|timeout| format!("--timeout={timeout}ms"));
-        let arguments: Vec<_> = ["run"].into_iter().chain(timeout.as_deref()).chain(["-c", command]).collect();
+        let flags = timeout.as_deref().into_iter().chain(judged.then_some("--judged"));
+        let arguments: Vec<_> = ["run"].into_iter().chain(flags).chain(["-c", command]).collect();
         self.call(&arguments, &input.unwrap_or_default(), limit)
     }
 

@@ -63,7 +63,9 @@ impl Conversation {
             Request::ToModel { value, provider, model } => self.request(value, &provider, model.as_deref()),
             Request::Restore { text, stream, end } => self.restore(&text, stream, end.unwrap_or_default()),
             Request::Preview { text } => self.preview(&text),
-            Request::Run { command, input, timeout, limit } => self.commands.run(&command, input, timeout, limit),
+            Request::Run { command, input, timeout, limit, judged } => {
+                self.commands.run(&command, input, timeout, limit, judged.unwrap_or_default())
+            }
             Request::Eval { language, code, timeout, limit } => self.commands.eval(language, code, timeout, limit),
             Request::Stop {} => {
                 self.commands.forget_interpreters();

@@ -6,6 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use cordon_audit::{Filter, Log};
 use cordon_guard::Stance;
+use cordon_store::terms::Edition;
 use serde_json::{Value, json};
 
 use super::conversation::Conversation;
@@ -29,6 +30,7 @@ impl Conversation {
             "levels": config.levels,
             "categories": config.categories,
             "findings": self.findings,
+            "dataSets": Edition::current(&self.context.state)?.data_sets().count(),
         }))
     }
 

@@ -52,6 +52,7 @@ pub enum Request {
         input: Option<String>,
         timeout: Option<f64>,
         limit: Option<usize>,
+        judged: Option<bool>,
     },
     Eval {
         language: Language,

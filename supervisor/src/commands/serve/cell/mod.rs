@@ -3,9 +3,7 @@
 //! Each piece is a run of its own, whose command hands the code over and prints what came of it. So each is judged by
 //! the rules, scanned with the values that are protected by then, and audited.
 
-use std::ffi::OsString;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 
 use cordon_guard::Context;
 use cordon_guard::redaction::{Level, Redaction};
@@ -51,10 +49,10 @@ pub struct Cell {
 impl Cell {
     pub fn run(self) -> anyhow::Result<u8> {
         let (options, ([program, flag], source)) = (self.flags.options()?, self.language.interpreter());
-        let mut call = [program.into(), flag.into(), OsString::from(io::read_to_string(io::stdin())?)];
-        Redaction::new(&Context::load(&options)?, Level::Minimal, Vec::new()).restoration().argv(&mut call)?;
-        rustix::stdio::dup2_stdin(in_memory(call[2].as_bytes())?)?;
-        let script = format!("{program} {flag} {}", quote(&call[2].to_string_lossy()));
+        let restoration = Redaction::new(&Context::load(&options)?, Level::Minimal, Vec::new()).restoration();
+        let code = restoration.code(io::read_to_string(io::stdin())?.as_bytes())?;
+        rustix::stdio::dup2_stdin(in_memory(&code)?)?;
+        let script = format!("{program} {flag} {}", quote(&String::from_utf8_lossy(&code)));
         let seconds = format!("{}.{:03}", self.milliseconds / 1000, self.milliseconds % 1000);
         let argv = ["bash", "-c", include_str!("hand-over.sh"), "cordon", program, &seconds, source].map(Into::into);
         let approved = self.milliseconds == 0;
