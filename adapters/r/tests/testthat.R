@@ -1,0 +1,4 @@
+library(testthat)
+library(cordon)
+
+test_check("cordon")

@@ -1,0 +1,96 @@
+test_that("a command is redacted, and keeps its status", {
+  session <- local_session()
+  put(token(), "notes")
+  result <- session$run("cat - notes; exit 3", input = "caf\u00e9 ")
+  expect_equal(result$status, 3)
+  expect_match(result$output, "^caf\u00e9 \\[SECRET:")
+})
+
+test_that("long texts pass both ways", {
+  text <- strrep("\u597d line\n", 300000)
+  expect_identical(local_session()$run("cat", input = text, limit = 1e7)$output, text)
+})
+
+test_that("a missing binary, a bad flag and a closed session are errors that say why", {
+  expect_error(local_session(flags = "--nonsense"), "--nonsense")
+  session <- local_session()
+  session$close()
+  expect_error(session$run("true"), "closed")
+  withr::local_envvar(CORDON_BIN = file.path(getwd(), "absent"))
+  expect_error(cordon_session(), "CORDON_BIN")
+})
+
+test_that("when the server dies, the call fails and the next one starts another", {
+  session <- local_session()
+  session$r("x <- 5")
+  server_of(session)$signal(9)
+  server_of(session)$wait()
+  expect_error(session$run("touch ran"), "ended without answering")
+  expect_false(file.exists("ran"))
+  expect_equal(session$r("x")$output, "[1] 5\n")
+})
+
+test_that("R keeps its variables through errors and interrupts, and not through its end", {
+  session <- local_session()
+  expect_equal(session$r("x <- 20\nx + 1")[1:2], list(status = 0L, output = "[1] 21\n"))
+  expect_equal(session$r("warning('w'); log(-1:1 + 'a')")$status, 1)
+  expect_match(session$r("1 +* 2")$output, "unexpected")
+  expect_equal(session$r("repeat {}", timeout = 0.3)$status, 124)
+  expect_equal(session$r("rm(list = setdiff(ls(), 'x')); closeAllConnections(); sink('log')")$status, 0)
+  expect_equal(session$r("unlist(parallel::mclapply(1:2, function(i) x * i, mc.cores = 2))")$output, "[1] 20 40\n")
+  expect_match(session$r("quit()")$output, "variables are gone")
+  expect_match(session$r("x")$output, "not found")
+})
+
+test_that("registered data is there, is protected, and comes back after a restart", {
+  session <- local_session()
+  trial <- patients()
+  expect_setequal(session$register_data(trial), c("name", "mrn"))
+  printed <- session$r("writeLines(trial$name); cat(format(trial$mrn), '\\n'); tibble::as_tibble(trial)")$output
+  expect_no_match(printed, "Ragnhild|Quistgaard|70000000|81234567")
+  query <- sprintf("trial$dose[trial$name == '%s']", placeholder(printed))
+  expect_equal(session$r(query)$output, "[1] 5\n")
+  expect_equal(session$restore(placeholder(printed)), trial$name[[1]])
+  session$r("quit()")
+  expect_match(session$r("sum(trial$dose)")$output, "variables are gone\n\\[1\\] 12")
+  session$request("stop")
+  expect_equal(session$r("sum(trial$dose)")$output, "[1] 12\n")
+
+  session$register_data(data.frame(name = "Imogen Achterberg"), "trial")
+  expect_equal(session$r("nrow(trial)")$output, "[1] 1\n")
+  expect_no_match(session$redact("Ragnhild O'Yelaran, Imogen Achterberg"), "Ragnhild|Imogen")
+  session$close()
+  expect_length(dir(Sys.getenv("CORDON_HOME"), "\\.dataset$", recursive = TRUE), 0)
+})
+
+test_that("columns of every shape are protected, in any locale", {
+  withr::local_envvar(LC_ALL = "C")
+  session <- local_session()
+  data <- data.frame(kin = factor("Quist; \"Bo\", Jr"), born = as.Date("1961-03-07"), row.names = "Zo\u00eb Achterberg")
+  data$friends <- list(c("Ottoline Brandvold", "Casimir Oyelaran"))
+  data$latin <- iconv("Ren\u00e9e Fjeldstad", "UTF-8", "latin1")
+  session$register_data(data, "odd", columns = names(data))
+  session$register_data(data[0], "labels")
+  printed <- session$r("cat(levels(odd$kin), format(odd$born), odd$friends[[1]], odd$latin, rownames(odd), sep = '|')")
+  expect_no_match(printed$output, "Quist|1961|Ottoline|Casimir|Fjeldstad|Achterberg")
+  expect_equal(printed$status, 0)
+  expect_error(session$register_data(data, "odd", columns = "absent"), "no column `absent`")
+  expect_warning(session$register_data(data.frame(x = 1:3), "plain"), "no column")
+})
+
+test_that("plots are returned until data is protected, and then by option only", {
+  session <- local_session()
+  expect_length(session$r("plot(1:3); hist(1:9)")$plots, 2)
+  expect_length(session$r("1")$plots, 0)
+  session$register_data(patients(), "trial")
+  withheld <- session$r("plot(trial$dose)")
+  expect_length(withheld$plots, 0)
+  expect_match(withheld$output, "plots = TRUE")
+
+  other <- cordon_session()
+  withr::defer(other$close())
+  expect_length(other$r("plot(1)")$plots, 0)
+  allowed <- local_session(plots = TRUE)
+  allowed$register_data(patients(), "trial")
+  expect_equal(jsonlite::base64_dec(allowed$r("plot(trial$dose)")$plots[[1]]@data)[2:4], charToRaw("PNG"))
+})
