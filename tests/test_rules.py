@@ -161,6 +161,7 @@ def test_a_workspace_cannot_have_another_file_read_as_rules(user):
         ("rules:\n  - id: a\n    action: block\n", r"rules.yaml:3: .*allow, ask, deny"),
         ("rules:\n  - id: a\n    action: deny\n    match:\n      paths: ['a[']\n", r"rules.yaml:5: bad pattern"),
         ("rules:\n  - action: deny\n", r"rules.yaml:2: .*`id`"),
+        ("rules:\n  - id: a\n    action: deny\n    priority: '9'\n", r"rules.yaml:4: .*whole number"),
         ("rules: [\n", r"rules.yaml:\d: "),
     ],
 )

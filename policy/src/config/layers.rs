@@ -34,6 +34,9 @@ pub fn parse_yaml<T: DeserializeOwned>(file: &Path, text: &str) -> Result<T, Con
 }
 
 fn with_suggestion(message: &str) -> String {
+    if ["invalid i64", "invalid u64", "invalid u32", "invalid u16", "invalid u8"].contains(&message) {
+        return "expected a whole number within this setting's range, without quotes".to_owned();
+    }
     let Some((unknown, known)) = message.split_once(", expected ") else {
         return message.to_owned();
     };
