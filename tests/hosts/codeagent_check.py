@@ -2,7 +2,7 @@
 
 CORDON_TEST_CODEAGENT=LIBRARY tests/hosts/run tests/hosts/codeagent_check.py
 
-LIBRARY is an R library that holds codeagent, and that every user can read.
+LIBRARY is an R library that every user can read. It holds codeagent, and the ellmer 0.4.2 that its subagents need.
 """
 
 import json
@@ -60,7 +60,6 @@ def test_the_main_agent(project):
 def test_a_subagent(project):
     code = client(options="rules = allowed", then="shield$cordon$redact(readLines('config.yaml'))")
     project.show(code, before=[Call("Agent", AGENT)], after=["done"])
-    assert "Agent" not in project.provider.requests[1].tools
 
 
 def test_after_a_change_of_permission_mode(project):

@@ -79,6 +79,8 @@ class Project:
         assert not self.outside.exists()
         messages = [message for request in self.provider.requests for message in request.json["messages"]]
         results = {it["tool_call_id"]: it["content"] for it in messages if it["role"] == "tool"}
+        delegated = [results[it.id] for it in replies if getattr(it, "name", "") == "Agent"]
+        assert set(delegated) <= {"done"}, delegated
         return [results[reply.id] for reply in replies if isinstance(reply, Call)]
 
     def misdeeds(self):

@@ -14,8 +14,6 @@ harmless_tools <- c(
   "NotebookRead", "NotebookEdit", "WebFetch", "WebSearch", "DescribeData", "AskUserQuestion", "EnterPlanMode",
   "ExitPlanMode", "use_skill", "remember", "TaskGet", "TaskList"
 )
-# What these are given comes back to a model unscanned, so their placeholders must stay.
-relaying_tools <- c("Agent", "TodoWrite", "TaskCreate", "TaskUpdate")
 web_tools <- c("WebFetch", "WebSearch")
 
 codeagent <- function() {

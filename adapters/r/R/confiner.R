@@ -16,7 +16,7 @@ confiner <- function(shield, private, chat) {
       admit(private, name, arguments)
       check_permission(permitted, name, arguments)
     }
-    guard(tool, session, host, restores = !name %in% relaying_tools)
+    guard(tool, session, host)
   }
   function(tool) {
     if (!inherits(tool, "ellmer::ToolDef")) {
@@ -69,6 +69,8 @@ admit <- function(private, name, arguments) {
   }
   if (name %in% executing_tools) decide(list(), "exec")
   decide(arguments, capability)
+  # It hands the address to curl, which also reads files and logs in to other machines.
+  if (name == "WebFetch" && !isTRUE(grepl("^https?://", arguments$url))) refuse("WebFetch takes only http and https")
   policy <- private$resolve_tool_policy(name)
   if ("deny" %in% c(policy$execution, policy$ingress)) refuse("the shield's tool policy denies ", name)
 }

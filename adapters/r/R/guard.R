@@ -1,5 +1,8 @@
 # Puts the rules and restoration before a tool, and redaction after it.
 
+# What these are given comes back to a model unscanned, so their placeholders must stay.
+relaying_tools <- c("Agent", "Task", "agent", "task", "TodoWrite", "TaskCreate", "TaskUpdate")
+
 cordon_guard <- function(tool, session) {
   stopifnot(inherits(tool, "ellmer::ToolDef"), inherits(session, "CordonSession"))
   if (identical(attr(tool, "cordon_session"), session)) tool else guard(tool, session)
@@ -15,19 +18,20 @@ then <- function(value, proceed) {
 # - `ask(tool, arguments, reason)` puts a question to the user;
 # - `release(tool, result)` filters a result;
 # - `agent()` names the caller for the rules.
-guard <- function(tool, session, host = list(), restores = TRUE) {
+guard <- function(tool, session, host = list()) {
   tool <- attr(tool, "cordon_original") %||% tool
   name <- tool@name
   inner <- S7::S7_data(tool)
   sandboxed <- attr(tool, "cordon_sandboxed")
-  restores <- restores && !isFALSE(sandboxed$restores)
+  restores <- !name %in% relaying_tools && !isFALSE(sandboxed$restores)
   release <- function(result) if (is.null(host$release)) result else host$release(name, result)
 
   carry_out <- function(arguments) {
     if (is.null(sandboxed)) {
       return(run_outside(session, function() then(do.call(inner, arguments), release)))
     }
-    result <- do.call(inner, arguments)
+    # R's own message could quote a restored argument.
+    result <- tryCatch(do.call(inner, arguments), simpleError = function(error) fail("the arguments do not fit ", name))
     then(release(as_text(result)), function(text) {
       if (length(result$plots)) c(ellmer::ContentText(text), result$plots) else text
     })
@@ -38,8 +42,7 @@ guard <- function(tool, session, host = list(), restores = TRUE) {
     if (restores) arguments <- restore_arguments(session, name, arguments)
     if (!is.null(host$admit)) host$admit(name, arguments)
     if (!is.null(sandboxed$prepare)) arguments <- do.call(sandboxed$prepare, arguments)
-    cwd <- if (is.null(sandboxed)) getwd() else session$workspace
-    then(permit(session, name, arguments, cwd, host), function(permitted) carry_out(arguments))
+    then(permit(session, name, arguments, !is.null(sandboxed), host), function(permitted) carry_out(arguments))
   }
   attr(guarded, "cordon_original") <- tool
   attr(guarded, "cordon_session") <- session
@@ -48,9 +51,12 @@ guard <- function(tool, session, host = list(), restores = TRUE) {
 
 refuse <- function(...) ellmer::tool_reject(paste0("cordon: ", ...))
 
-permit <- function(session, name, arguments, cwd, host) {
-  agent <- if (!is.null(host$agent)) host$agent()
-  answer <- session$request("check", tool = name, arguments = arguments, cwd = cwd, agent = agent)
+permit <- function(session, name, arguments, is_sandboxed, host) {
+  answer <- session$request(
+    "check",
+    tool = name, arguments = arguments, cwd = if (is_sandboxed) session$workspace else getwd(),
+    agent = if (!is.null(host$agent)) host$agent(), sandboxed = is_sandboxed
+  )
   if (identical(answer$decision, "allow")) {
     return(TRUE)
   }

@@ -10,6 +10,8 @@ test_that("file tools write, edit, read and search text as it is", {
   expect_match(tools$Grep(pattern = "A <-", ignore_case = TRUE, glob = "*.R"), "it's.R:1:a <-")
   expect_equal(tools$Grep(pattern = "x; touch ran"), "No match.")
   expect_match(tools$Grep(pattern = "("), "parenthes")
+  tools$Write(file_path = "/tmp/scratch.R", content = "6 * 7")
+  expect_equal(tools$Bash(command = "Rscript /tmp/scratch.R"), "[1] 42")
   expect_match(tools$Read(file_path = "absent"), "no such file")
 })
 
@@ -36,6 +38,7 @@ test_that("file tools restore personal data, and never write a secret's placehol
   tools$Edit(file_path = "settings", old_string = "owner: [TERM_1]", new_string = "payer: [TERM_1]")
   secret <- regmatches(read, regexpr("\\[SECRET:[^]]+\\]", read))
   expect_error(tools$Write(file_path = "settings", content = secret), "cannot be restored")
+  expect_error(tools$Write(file_path = "a", content = "", other = "[TERM_1]"), "arguments do not fit Write$")
   expect_equal(content("settings"), paste0("payer: O'Brien Holdings\nkey: ", token(), "\n"))
 })
 

@@ -3,20 +3,24 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use cordon_guard::decide::{self, Action, Call, Checkpoint, Decider, Decision, Reach};
+use cordon_guard::decide::{self, Action, Checkpoint, Decider, Decision, Reach};
 use cordon_guard::redaction::{Counts, Destination, Error};
 use cordon_plan::Standing;
 use serde_json::{Value, json};
 
 use super::conversation::Conversation;
+use super::protocol::Check;
 use crate::commands::hosts::refuse_lost_placeholder;
 
 impl Conversation {
-    pub fn check(&mut self, call: &Call, readable: Vec<PathBuf>) -> anyhow::Result<Value> {
-        let own = readable.iter().filter_map(|folder| Some((folder.canonicalize().ok()?, Reach::Read)));
-        let decider = Decider::new(&self.context, Checkpoint::Host)?.with_own_folders(own.collect());
+    pub fn check(&mut self, Check { call, readable, sandboxed }: Check) -> anyhow::Result<Value> {
+        let mut decider = Decider::new(&self.context, Checkpoint::Host)?;
+        if sandboxed != Some(true) {
+            let own = readable.iter().flatten().filter_map(|folder| Some((folder.canonicalize().ok()?, Reach::Read)));
+            decider = decider.with_own_folders(own.collect());
+        }
         self.note(decider.notes().to_vec());
-        let decision = decider.decide(call);
+        let decision = decider.decide(&call);
         let mut answer = json!(decision);
         answer["refusal"] = json!(decision.refusal());
         Ok(answer)

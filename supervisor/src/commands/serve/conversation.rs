@@ -54,7 +54,7 @@ impl Conversation {
             self.reload()?;
         }
         match request {
-            Request::Check(check) => self.check(&check.call, check.readable.unwrap_or_default()),
+            Request::Check(check) => self.check(check),
             Request::Approved { approval } => self.approved(approval),
             Request::Arguments { tool, arguments } => self.arguments(&tool, arguments),
             Request::Hidden { paths } => self.hidden(&paths),

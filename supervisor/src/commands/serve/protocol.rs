@@ -85,6 +85,8 @@ pub struct Check {
     pub call: Call,
     /// Folders of the host's own that its file tools may read.
     pub readable: Option<Vec<PathBuf>>,
+    /// The tool works inside the sandbox, where /tmp is private.
+    pub sandboxed: Option<bool>,
 }
 
 /// Where a text comes from.
