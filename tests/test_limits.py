@@ -1,12 +1,14 @@
 """Limits, with bounded loads only. The hog, the bomb and the busy loop run in vm-tests/."""
 
 import os
+import resource
 import signal
 from pathlib import Path
 
 import pytest
 from harness import ok, reported, token, wait_until
 
+DEFAULT_PIDS = min(8192, resource.getrlimit(resource.RLIMIT_NPROC)[0] % 2**64 // 2)
 SLEEPERS = (
     "python3 -c 'import threading, time\nfor _ in range({}): threading.Thread(target=time.sleep, args=[1]).start()'"
 )
@@ -20,8 +22,8 @@ def test_processes_and_tmp_are_capped_by_default_without_a_cgroup(box):
     result, report = reported(box, "ulimit -Hu; df --output=size -B1 /tmp | tail -1")
     processes, tmp = map(int, ok(result).split())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    assert processes <= 8193 and abs(tmp - memory // 2) < 1 << 20
-    assert (report["enforced"]["pids"], report["enforced"]["cgroup"], report["limit"]) == (8192, None, None)
+    assert processes == DEFAULT_PIDS + 1 and abs(tmp - memory // 2) < 1 << 20
+    assert (report["enforced"]["pids"], report["enforced"]["cgroup"], report["limit"]) == (DEFAULT_PIDS, None, None)
 
 
 def test_pids_refuses_the_thread_past_the_limit_and_says_so(box):
@@ -127,7 +129,7 @@ def test_the_report_counts_the_processor_time_of_orphans(box):
 def test_an_untrusted_workspace_can_lower_limits_but_not_raise_them(user):
     user.write(".cordon.yaml", "limits: {pids: 100000, tmp: 1000000G}\n")
     result, report = reported(user, "true")
-    assert "ignored limits.pids" in result.stderr and report["enforced"]["pids"] == 8192
+    assert "ignored limits.pids" in result.stderr and report["enforced"]["pids"] == DEFAULT_PIDS
     assert report["enforced"]["tmpBytes"] < os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     user.write(".cordon.yaml", "limits: {pids: 100, tmp: 64M}\n")
     enforced = reported(user, "true")[1]["enforced"]

@@ -23,7 +23,7 @@ pub struct Limits {
     pub timeout: Option<Period>,
     /// Past this much memory, the kernel kills the largest process. There is no swap.
     pub memory: Option<Size>,
-    /// The most processes and threads at a time. The default is 8192.
+    /// The most processes and threads at a time. The default is 8192, or half of `ulimit -u` if that is less.
     pub pids: Option<NonZeroU32>,
     /// How many processors' worth of time, such as 0.5 or 4.
     pub cpus: Option<Cpus>,

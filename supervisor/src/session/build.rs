@@ -6,6 +6,7 @@ use cordon_limits::{Enclosure, Resource};
 use cordon_plan::{Layout, Relocation, Warden};
 use cordon_policy::config::{Config, DEFAULT_PIDS, KernelLayer, Limits, Size};
 use cordon_shim::{Access, Content, MIN_LANDLOCK_ABI, Mount, Nascent, Plan, Sandbox, Source, Stage, landlock_abi};
+use rustix::process::{geteuid, getrlimit};
 
 use super::enforced::Enforced;
 use super::obstacle::Machine;
@@ -113,8 +114,10 @@ pub fn confined(mut begun: Begun, context: &Context) -> anyhow::Result<Built> {
 /// Adds the limits that need no cgroup, and a view of those that have one.
 fn limit(plan: &mut Plan, config: &Config, enclosure: &Enclosure) -> anyhow::Result<Enforced> {
     let (limits, namespaces) = (&config.limits, has_namespaces(config));
-    let stays_root = plan.shift.is_none() && rustix::process::geteuid().is_root();
-    let pids = limits.pids.map_or(DEFAULT_PIDS, Into::into);
+    let stays_root = plan.shift.is_none() && geteuid().is_root();
+    // On a small machine, the user's other processes need their share.
+    let share = getrlimit(rustix::process::Resource::Nproc).current.and_then(|all| u32::try_from(all / 2).ok());
+    let pids = limits.pids.map_or(DEFAULT_PIDS.min(share.unwrap_or(u32::MAX)), Into::into);
     // The kernel counts processes for each user namespace, but lets the real root off. PID 1 is one more.
     plan.processes = (namespaces && !stays_root && !enclosure.holds(Resource::Pids)).then_some(u64::from(pids) + 1);
     let caps_pids = plan.processes.is_some() || enclosure.holds(Resource::Pids);
