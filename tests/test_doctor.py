@@ -60,8 +60,11 @@ def test_doctor_agrees_with_run_about_each_option(box):
     assert answer["ready"] and answer["enforced"]["namespaces"] and answer["enforced"]["landlockAbi"] >= 2
     assert not list(box.state.iterdir())
     for flag, value in (("--memory", "1G"), ("--pids", 64), ("--cpus", 1), ("--backend", "systemd")):
-        assert box.run("true", flag, value).returncode == {"ok": 0, "unavailable": 125}[statuses[flag]]
-    assert "`cordon run` is ready." in ok(box.cordon("doctor"))
+        assert (
+            box.run("true", flag, value).returncode
+            == {"ok": 0, "unavailable": 125}[statuses.get(flag) or statuses[value]]
+        )
+    assert "Cordon is ready." in ok(box.cordon("doctor"))
 
 
 @pytest.mark.parametrize("name", OBSTACLES)

@@ -8,13 +8,11 @@ import pytest
 from harness import ok, reported, token, wait_until
 
 NO_NAMESPACES = ("--without", "namespaces")
-KERNEL_ONLY = "policy: {builtin: false}\n"
 
 
 @pytest.fixture
 def fallback(box):
-    box.config(KERNEL_ONLY + "sandbox: {without: [namespaces], acceptUnprotectedWorkspace: true}\n")
-    return box
+    return box.kernel_only("sandbox: {without: [namespaces], acceptUnprotectedWorkspace: true}\n")
 
 
 def lost(report):
@@ -28,7 +26,7 @@ def denied(box, script, *flags):
 
 
 def test_without_landlock_mounts_and_seccomp_still_hold(box):
-    box.config(KERNEL_ONLY)
+    box.kernel_only()
     canary = box.write(box.folder / "other/canary", "x")
     box.write(".env", "A=1\n")
     for script in (f"cat {canary}", f"touch {canary}", "cat .env", "echo >>.env"):
@@ -76,7 +74,7 @@ def test_without_namespaces_the_real_home_and_the_state_are_out_of_reach(fallbac
 @pytest.mark.parametrize("abi", [2, 99])
 @pytest.mark.parametrize("call", ["truncate(path, 0)", "open(path, os.O_TRUNC)", "open(path, os.O_TRUNC | 3)"])
 def test_without_namespaces_a_readable_file_cannot_be_emptied(user, abi, call):
-    user.config(f"{KERNEL_ONLY}sandbox: {{acceptUnprotectedWorkspace: true, landlockAbi: {abi}}}\n")
+    user.kernel_only(f"sandbox: {{acceptUnprotectedWorkspace: true, landlockAbi: {abi}}}\n")
     canary = user.write(user.folder / "other/canary", "kept")
     script = f"python3 -c \"import os; path = '{canary}'; os.{call}\""
     assert "PermissionError" in user.run(script, *NO_NAMESPACES, "--read", canary.parent).stderr

@@ -2,13 +2,14 @@
 
 use std::num::NonZeroU32;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, anyhow};
 use cordon_guard::Context;
 use cordon_limits::Mechanism;
 use cordon_policy::config::{Backend, Config, KernelLayer, Limits, Size};
 use cordon_store::State;
 use serde::Serialize;
 
+use crate::commands::hosts::hookups;
 use crate::session::build;
 use crate::session::enforced::{Enforced, Loss};
 use crate::session::obstacle::Obstacle;
@@ -17,7 +18,7 @@ use crate::session::obstacle::Obstacle;
 #[serde(rename_all = "camelCase")]
 pub enum Status {
     Ok,
-    /// An option that would be refused, and that the configuration does not ask for.
+    /// Not to be had, and not asked for.
     Unavailable,
     Failed,
 }
@@ -79,6 +80,7 @@ impl Examination {
             if let Some(bench) = examination.note("state", Status::Failed, Bench::new(&context), state) {
                 examination.try_sandboxes(&bench);
             }
+            examination.look_at_hosts(&context);
         }
         examination.ready = examination.checks.iter().all(|check| check.status != Status::Failed);
         examination.lost = examination.enforced.iter().flat_map(Enforced::lost).collect();
@@ -114,7 +116,7 @@ impl Examination {
             ("--memory", |config| config.limits.memory = Some(Size(1 << 30))),
             ("--pids", |config| config.limits.pids = NonZeroU32::new(64)),
             ("--cpus", |config| config.limits.cpus = 1.0.try_into().ok()),
-            ("--backend", |config| config.sandbox.backend = Backend::Systemd),
+            ("systemd", |config| config.sandbox.backend = Backend::Systemd),
         ];
         for (name, ask) in options {
             let built = bench.build(|config| {
@@ -126,6 +128,21 @@ impl Examination {
         match bench.build(|_| ()) {
             Ok(enforced) => self.enforced = Some(enforced),
             Err(error) => self.fail("as configured", Status::Failed, &error),
+        }
+    }
+
+    fn look_at_hosts(&mut self, context: &Context) {
+        let hookups = hookups(&context.workspace);
+        if hookups.is_empty() {
+            let none =
+                anyhow!("no agent is set up to use Cordon; run `cordon setup claude-code` or `cordon setup codex`");
+            self.fail("hosts", Status::Unavailable, &none);
+        }
+        for hookup in hookups {
+            match hookup.problem {
+                None => self.pass(hookup.host.name(), "its commands go through Cordon".to_owned()),
+                Some(problem) => self.fail(hookup.host.name(), Status::Failed, &anyhow!(problem)),
+            }
         }
     }
 

@@ -18,7 +18,7 @@ const PACKAGED_PATH: &str = "/usr/bin/cordon";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Say what this machine can enforce, and how to fix what it cannot. Exits 1 if `cordon run` would not start
+    /// Say what this machine can enforce, and how to fix what it cannot. Exits 1 if a check fails
     Doctor {
         #[command(flatten)]
         place: Place,
@@ -68,7 +68,7 @@ fn describe(examination: &Examination) -> anyhow::Result<()> {
         examination.lost.iter().try_for_each(|loss| print(format_args!("- {}", loss.text)))?;
     }
     print("")?;
-    print(if examination.ready { "`cordon run` is ready." } else { "`cordon run` will not start until that is fixed." })
+    print(if examination.ready { "Cordon is ready." } else { "Cordon is not ready until each failure is fixed." })
 }
 
 fn print_profile() -> anyhow::Result<ExitCode> {
