@@ -12,6 +12,8 @@ mod identity;
 mod init;
 mod landlock;
 mod leader;
+#[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+pub mod lookups;
 mod loopback;
 mod mount;
 mod overlay;
