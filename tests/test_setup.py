@@ -103,3 +103,13 @@ def test_status_says_whether_the_hook_up_is_live(user):
     for text in ('{"disableAllHooks": true}', '{"env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}'):
         project = user.write(".claude/settings.json", text)
         assert str(project) in hosts()["claude-code"]
+
+
+def test_doctor_says_whether_the_hook_up_is_live(user):
+    def line():
+        return next(line for line in user.cordon("doctor").stdout.splitlines() if "claude-code" in line)
+
+    ok(setup(user))
+    assert line().startswith("ok ")
+    project = user.write(".claude/settings.json", '{"disableAllHooks": true}')
+    assert not line().startswith("ok ") and str(project) in line()
