@@ -285,5 +285,6 @@ def test_file_tools_get_the_limits_of_the_sandbox(user):
     for path in (str(other), "dangling"):
         assert answer(user, "write", {"path": path}) == ("deny", "write-outside-workspace"), path
     assert answer(user, "read", {"path": str(other)}) == ("ask", "read-outside-workspace")
+    assert answer(user, "WebFetch", {"url": other.as_uri()}) == ("ask", "read-outside-workspace")
     ok(user.cordon("allow", "path", other.parent))
     assert answer(user, "read", {"path": str(other)}) == ALLOWED

@@ -31,7 +31,9 @@ impl Baseline<'_> {
             return Ok(Some(Verdict { is_approvable: !is_command, ..CREDENTIAL.verdict("a credential file") }));
         }
         // The kernel confines a command, but not a host's own file tool.
-        if is_command || !matches!(self.kind, ToolKind::Read | ToolKind::Write) || path != used.resolved() {
+        let opens_files = matches!(self.kind, ToolKind::Read | ToolKind::Write)
+            || self.steps[index].addresses.iter().any(|address| address.scheme() == "file");
+        if is_command || !opens_files || path != used.resolved() {
             return Ok(None);
         }
         let is_inside = path.starts_with(&self.places.workspace);
