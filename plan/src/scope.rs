@@ -34,6 +34,8 @@ pub struct Scope {
     pub(crate) toolchains: Toolchains,
     /// Cordon's state and the user's configuration.
     pub(crate) private: Vec<PathBuf>,
+    /// Cordon itself, if it lies where commands write, as in a project's virtualenv. The next command starts it.
+    pub(crate) binary: Option<PathBuf>,
     /// What the host obeys because the configuration or `PATH` names it.
     pub(crate) obeyed: Vec<PathBuf>,
     pub(crate) denials: Vec<Denial>,
@@ -66,6 +68,7 @@ impl Scope {
             named: Vec::new(),
             toolchains: Toolchains::default(),
             private: private.iter().map(|path| files::resolve(path).real).collect(),
+            binary: None,
             obeyed: settings.iter().cloned().chain(private).collect(),
             denied: Patterns::new(denials.iter().map(|denial| &denial.pattern), workspace, &home.real)?,
             exceptions: denials.iter().map(|denial| patterns(&denial.except)).collect::<io::Result<_>>()?,
@@ -97,10 +100,11 @@ impl Scope {
         }
         scope.toolchains = Toolchains::find(&scope);
         if scope.tree_of(&scope.home).is_some_and(|tree| tree.writable) {
-            scope.obeyed.extend(
-                crate::toolchains::search_path().chain([scope.home.join("bin")]).chain(std::env::current_exe()),
-            );
+            scope.obeyed.extend(crate::toolchains::search_path().chain([scope.home.join("bin")]));
         }
+        scope.binary = std::env::current_exe().ok().filter(|binary| scope.is_writable(binary));
+        let shell = scope.binary.as_ref().map(|binary| binary.with_file_name("cordon-sh"));
+        scope.obeyed.extend(scope.binary.clone().into_iter().chain(shell.filter(|shell| shell.exists())));
         let roots: Vec<&PathBuf> = scope.trees.iter().map(|tree| &tree.path).collect();
         let replaced: Vec<&Path> = scope.toolchains.paths().filter(|path| scope.tree_of(path).is_some()).collect();
         scope.signature =

@@ -118,10 +118,9 @@ impl Survey {
                 }
             }
         }
-        for private in &scope.private {
-            surveyor.add(private, Some(Secret::Cordon), None);
-            let above =
-                private.ancestors().skip(1).take_while(|above| scope.trees.iter().all(|tree| tree.path != *above));
+        scope.private.iter().for_each(|private| surveyor.add(private, Some(Secret::Cordon), None));
+        for own in scope.private.iter().chain(&scope.binary) {
+            let above = own.ancestors().skip(1).take_while(|above| scope.trees.iter().all(|tree| tree.path != *above));
             above.for_each(|above| surveyor.add(above, None, Some(Guard::Anchor)));
         }
         scope.obeyed.iter().for_each(|path| surveyor.follow(path, None, Some(Guard::Reached)));
