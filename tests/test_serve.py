@@ -81,6 +81,8 @@ def test_a_call_that_the_host_approved_runs_once(user, serve):
 def test_json_keeps_its_shape_and_clean_text_is_not_sent_back(serve):
     answer = serve("redact", value={"rows": [{"n": 1, "text": f"use {token()}"}]})
     assert answer["value"]["rows"][0]["n"] == 1 and answer["value"]["rows"][0]["text"].startswith("use [SECRET:")
+    floats = [n / 7e9 for n in range(1, 100)]
+    assert serve("redact", value=[token(), *floats])["value"][1:] == floats
     assert serve("redact", value="plain") == {"changed": False}
 
 
@@ -178,6 +180,17 @@ def test_an_interpreter_is_scanned_for_what_was_protected_after_it_started(serve
     placeholder = serve.python("print(patient)")["output"].splitlines()[0]
     assert "Ragnhild" not in placeholder
     assert serve.python(f"patient == '{placeholder}'")["output"] == "True\n"
+
+
+def test_a_value_restored_in_code_stays_data(user, serve):
+    term = """O'Brien "&" {Sons} \\ (北京); #1"""
+    serve("addTerms", terms=[term])
+    assert serve("redact", value=term)["value"] == "[TERM_1]"
+    code = """\ufeffopen('to.txt', 'w').write('[TERM_1]' + "[TERM_1]" + f'[TERM_1]')"""
+    assert serve.python(code)["status"] == 0 and (user.ws / "to.txt").read_text() == 3 * term
+    assert "SyntaxError" in (bare := serve.python("[TERM_1]")["output"]) and "Brien" not in bare
+    assert serve("redact", value="pat.o'neil@clinic-north.org", source="user")["value"] == "[EMAIL_1]"
+    assert "neil" not in serve.python("int('[EMAIL_1]')")["output"]
 
 
 def test_code_is_judged_by_the_rules_and_the_interpreter_ends_with_the_adapter(user, serve):

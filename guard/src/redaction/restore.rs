@@ -6,6 +6,7 @@ use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::sync::Arc;
 
+use cordon_scanner::known::{CODE_MARKS, in_code};
 use cordon_scanner::restore::{self, Counts, Found, Placeholder, Target};
 use cordon_store::vault::Meaning;
 use serde_json::Value;
@@ -19,9 +20,6 @@ use crate::Stance;
 const SHELLS: [&[u8]; 6] = [b"sh", b"bash", b"dash", b"zsh", b"ksh", b"cordon-sh"];
 /// The arguments of a shell tool that hold what it runs.
 const COMMAND_KEYS: [&str; 3] = ["command", "cmd", "script"];
-
-/// These could end a string in some language, or make code of it.
-const CODE_MARKS: &[u8] = b"'\"`\\$;(){}\n";
 
 /// Where restored text goes. Wherever that is, a placeholder inside a URL stays as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,16 +121,10 @@ impl Restoration {
         Ok(total)
     }
 
-    /// Restores personal data in Python or R code. Both read `\u0027` in a string, and refuse it anywhere else.
+    /// Restores personal data in Python or R code.
     pub fn code(&self, code: &[u8]) -> Result<Vec<u8>, Error> {
-        let escaped = |byte: u8| match CODE_MARKS.contains(&byte) {
-            true => format!("\\u{byte:04x}").into_bytes(),
-            false => vec![byte],
-        };
         let mut lookup = Lookup::new(self, Destination::Local);
-        let (restored, _) = restore::restore(code, Target::Text, |found| {
-            Some(lookup.value(found)?.into_iter().flat_map(escaped).collect())
-        });
+        let (restored, _) = restore::restore(code, Target::Text, |found| Some(in_code(&lookup.value(found)?)));
         lookup.result?;
         Ok(restored)
     }

@@ -8,6 +8,8 @@ use crate::bytes::URL_SAFE;
 
 /// A shorter encoded form would turn up by chance.
 const SHORTEST: usize = 7;
+/// These could end a string in some language, or make code of it.
+pub const CODE_MARKS: &[u8] = b"'\"`\\$;(){}\n";
 
 /// What a spelling leaves out.
 #[derive(Clone, Copy, Default)]
@@ -51,9 +53,23 @@ pub(super) fn escaped(value: &str) -> Vec<String> {
         let markup = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         spellings.extend([plain, ascii, markup.replace('"', "&quot;"), markup, value.replace('\'', "'\\''")]);
     }
+    // A traceback quotes the line that a value was restored in.
+    spellings.extend(String::from_utf8(in_code(value.as_bytes())));
     spellings.sort_unstable();
     spellings.dedup();
     spellings
+}
+
+/// A value as it is restored in Python or R code. Both read `\u0027` in a string, and refuse it anywhere else.
+pub fn in_code(value: &[u8]) -> Vec<u8> {
+    let mut code = Vec::with_capacity(value.len());
+    for &byte in value {
+        match CODE_MARKS.contains(&byte) {
+            true => code.extend(format!("\\u{byte:04x}").bytes()),
+            false => code.push(byte),
+        }
+    }
+    code
 }
 
 /// The inside of a JSON string, with `\u` for the characters that a writer `prefers` so.

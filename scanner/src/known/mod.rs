@@ -12,6 +12,7 @@ use crate::bytes::{self, BASE64, DIGIT, TOKEN};
 use crate::secrets::name::Strength;
 use crate::secrets::{encoded, lexicon, randomness, value};
 use crate::{Category, Finding, Scanner, Settings};
+pub use encodings::{CODE_MARKS, in_code};
 pub use files::{from_file, holds_credential, without_credentials};
 pub(crate) use matcher::Matcher;
 

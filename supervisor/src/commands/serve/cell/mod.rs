@@ -50,7 +50,7 @@ impl Cell {
     pub fn run(self) -> anyhow::Result<u8> {
         let (options, ([program, flag], source)) = (self.flags.options()?, self.language.interpreter());
         let restoration = Redaction::new(&Context::load(&options)?, Level::Minimal, Vec::new()).restoration();
-        let code = restoration.code(io::read_to_string(io::stdin())?.as_bytes())?;
+        let code = restoration.code(io::read_to_string(io::stdin())?.trim_start_matches('\u{feff}').as_bytes())?;
         rustix::stdio::dup2_stdin(in_memory(&code)?)?;
         let script = format!("{program} {flag} {}", quote(&String::from_utf8_lossy(&code)));
         let seconds = format!("{}.{:03}", self.milliseconds / 1000, self.milliseconds % 1000);
