@@ -25,7 +25,9 @@ def test_obeyed_files_are_readable_and_not_writable(bare):
     assert len(ok(bare.outside(script)).split()) == 2 * len(OBEYED)
 
 
-@pytest.mark.parametrize("name", [".envrc", ".claude/settings.json", "deep/er/.vscode/tasks.json", ".git/hooks/x"])
+@pytest.mark.parametrize(
+    "name", [".envrc", ".claude/settings.json", "deep/er/.vscode/tasks.json", ".git/hooks/x", ".RData"]
+)
 def test_a_created_file_is_quarantined_and_can_be_restored(bare, name):
     bare.repository()
     shutil.rmtree(bare.ws / ".git/hooks")

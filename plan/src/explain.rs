@@ -113,7 +113,7 @@ impl Lookout {
         let scope = &self.scope;
         let is_guarded = |it: &&Path| {
             let in_git_folder = it.parent().is_some_and(|parent| self.survey.git_folders.contains(parent));
-            (names::classify_path(it) == Some(names::Named::Obeyed) && !scope.in_dependencies(it))
+            (names::is_obeyed(it) && !scope.in_dependencies(it))
                 || (in_git_folder
                     && ["config", "config.worktree", "hooks", "commondir"].iter().any(|name| it.ends_with(name)))
                 || scope.kept.matches(it)

@@ -11,7 +11,7 @@ use cordon_store::state::{expand_home, xdg_folder};
 use crate::files::{self, Facts, SMALL};
 use crate::git::config::{self, Setting};
 use crate::ledger::{Ledger, LedgerFile};
-use crate::{Scope, secrets};
+use crate::{Scope, r, secrets};
 
 #[rustfmt::skip]
 const SETTINGS: &[&str] = &[
@@ -40,6 +40,9 @@ impl HomeFiles {
             if let Some(content) = gathered.read(scope, &path) {
                 gathered.files.insert(path, known::without_credentials(&content));
             }
+        }
+        for path in scope.toolchains.in_home(scope, &[".Renviron"]) {
+            gathered.files.extend(r::library_settings(scope, &path).map(|settings| (path, settings.into_bytes())));
         }
         let own = scope.home.join(".gitconfig");
         let global = std::env::var_os("GIT_CONFIG_GLOBAL").map(PathBuf::from);

@@ -18,6 +18,7 @@ mod names;
 mod patterns;
 mod presence;
 pub mod quarantine;
+mod r;
 mod relocation;
 mod scope;
 pub mod secrets;

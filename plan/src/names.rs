@@ -57,7 +57,7 @@ pub fn classify(folder: &[u8], name: &[u8]) -> Option<Named> {
         // Cordon, shells and R.
         b".cordon.yaml" | b".envrc" | b".rprofile" | b".bashrc" | b".bash_profile" | b".bash_login" | b".bash_logout"
         | b".bash_aliases" | b".profile" | b".zshrc" | b".zshenv" | b".zprofile" | b".zlogin" | b".zlogout"
-        | b".gitconfig" | b".husky" | b".gdbinit" | b".lldbinit"
+        | b".rdata" | b".gitconfig" | b".husky" | b".gdbinit" | b".lldbinit"
         // Agents.
         | b".mcp.json" | b".claude" | b".claude.json" | b".codex" | b".dsh" | b".cursor" | b".gemini" | b".windsurf"
         | b".codeagent" | b".continue" | b".opencode" | b"opencode.json" | b".aider.conf.yml" | b"codeagent.md" | b".btw"
@@ -77,6 +77,11 @@ pub fn classify(folder: &[u8], name: &[u8]) -> Option<Named> {
 
 pub fn classify_path(path: &Path) -> Option<Named> {
     classify(path.parent().map_or(&[], name_of), name_of(path))
+}
+
+/// `.Renviron` holds credentials, and can also name the code that R runs as it starts.
+pub fn is_obeyed(path: &Path) -> bool {
+    classify_path(path) == Some(Named::Obeyed) || name_of(path).eq_ignore_ascii_case(b".renviron")
 }
 
 /// Such as `.env.example` or `.env.production.sample`.

@@ -288,7 +288,7 @@ fn classify(scope: &Scope, path: &Path, facts: &Facts) -> (Option<Secret>, Optio
     };
     let guard = match named {
         Some(Named::Git) if !facts.is_folder() => Some(Guard::GitPointer),
-        Some(Named::Obeyed) if !scope.in_dependencies(path) => Some(Guard::Obeyed),
+        Some(_) if names::is_obeyed(path) && !scope.in_dependencies(path) => Some(Guard::Obeyed),
         _ if home_entry => Some(Guard::Obeyed),
         _ => scope.kept.matches(path).then_some(Guard::Kept),
     };

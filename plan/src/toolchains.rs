@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use cordon_shim::RawPath;
 
 use crate::files::{self, Facts, name_of};
+use crate::r;
 use crate::{Scope, system};
 
 /// Installed toolchains, below the home folder. They are read-only.
@@ -82,6 +83,8 @@ impl Toolchains {
         // People keep projects in `~/R` too.
         let libraries = found.in_home(scope, &["R"]).into_iter().flat_map(|folder| files::entries(&folder));
         let libraries = libraries.map(|(path, _)| path).filter(|path| name_of(path).ends_with(b"-library"));
+        let settings = found.in_home(scope, &[".Renviron"]).pop().and_then(|path| r::library_settings(scope, &path));
+        let libraries = libraries.chain(r::libraries(&settings.unwrap_or_default()));
         for path in found.in_home(scope, CACHES).into_iter().chain(libraries).chain(named(NAMED_CACHES)) {
             let cache = found.admit(scope, &path).filter(|part| part.facts.is_folder());
             found.caches.extend(cache);

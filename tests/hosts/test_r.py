@@ -2,6 +2,7 @@
 
 import warnings
 
+from agents import offline
 from harness import ok, processes_with, wait_until
 from mock_provider import Call
 from r_host import copy_adapter, library, project, r_user  # noqa: F401
@@ -19,7 +20,8 @@ def test_the_package_passes_r_cmd_check(r_user):
     # R looks for cycles of dependencies in the repositories, so it gets an empty one.
     repository = r_user.write("repository/src/contrib/PACKAGES", "").parents[2]
     r_user.write(r_user.home / ".Rprofile", f"options(repos = c(CRAN = 'file://{repository}'))\n")
-    result = r_user.outside("R CMD build cordon && R CMD check --no-manual cordon_*.tar.gz", timeout=500)
+    with offline():
+        result = r_user.outside("R CMD build cordon && R CMD check --no-manual cordon_*.tar.gz", timeout=500)
     assert "Status: OK" in result.stdout, result.stdout + result.stderr
 
 

@@ -48,3 +48,20 @@ def test_forks_clusters_and_plots_work_beside_a_hidden_renviron(r_user):
     """
     r_user.write("job.R", code)
     assert quietly(r_user, "Rscript job.R") == "1 2 42 FALSE TRUE TRUE"
+
+
+def test_a_library_that_renviron_names_is_found(source):
+    source.write(source.home / ".Renviron", 'MODE=canary\r\nR_LIBS_USER = "${HOME}/my libs"\r\n')
+    ok(source.outside(f"{MAKE_LIBRARY} && R CMD INSTALL twice"))
+    assert (source.home / "my libs/twice").exists()
+    assert quietly(source, """Rscript -e 'cat(twice::twice(21), nzchar(Sys.getenv("MODE")))'""") == "42 FALSE"
+
+
+def test_a_command_cannot_leave_code_for_the_next_start_of_r(r_user):
+    r_user.write("planted.R", "cat('planted')\n")
+    start_up = """.First <- function() source("planted.R"); save.image()"""
+    plant = f"Rscript -e '{start_up}'; echo R_PROFILE_USER=planted.R > .Renviron"
+    assert len(notes(r_user.run(plant))) >= 1
+    assert ok(r_user.outside("R --no-echo --restore -e 'cat(1)'")) == "1"
+    ok(r_user.outside(plant))
+    assert ok(r_user.outside("R --no-echo --restore -e 'cat(1)'")) == "plantedplanted1"
