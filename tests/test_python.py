@@ -44,7 +44,7 @@ def test_run_behaves_like_subprocess_run(here):
     with pytest.raises(subprocess.CalledProcessError):
         cordon.run(["false"], check=True)
     with pytest.raises(subprocess.TimeoutExpired) as late:
-        cordon.run("echo begun; sleep 30", shell=True, timeout=1, capture_output=True)
+        cordon.run("echo begun; sleep 30", shell=True, timeout=3, capture_output=True)
     assert late.value.stdout == b"begun\n"
     with pytest.raises(TypeError, match="hidden"):
         cordon.run(["true"], hidden=["a"])

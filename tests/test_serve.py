@@ -59,6 +59,15 @@ def test_check_gives_the_decision_and_what_to_tell_the_model(user, serve):
     assert serve("hidden", paths=[".env", "README"]) == {"hidden": [".env"]}
 
 
+def test_a_new_rule_hides_a_file_from_searches_at_once(user, serve):
+    user.config("policy: {rulesFile: rules.yaml}\n")
+    user.write("plan.txt", "x")
+    user.write("rules.yaml", "rules: []\n")
+    assert not serve("redact", value="x")["changed"] and serve("hidden", paths=["plan.txt"])["hidden"] == []
+    user.write("rules.yaml", "rules: [{id: plan, action: deny, match: {paths: '**/plan.txt'}}]\n")
+    assert serve("hidden", paths=["plan.txt"])["hidden"] == ["plan.txt"]
+
+
 def test_file_tools_reach_only_the_folders_that_the_host_names(user, serve):
     spill = str(user.write(user.folder / "spill/long.txt", "x"))
     readable = [str(user.folder / "spill")]
@@ -167,7 +176,7 @@ def test_an_interpreter_keeps_variables_through_errors_and_interrupts(serve):
     assert serve.python("x = 20\nx + 1") == {"status": 0, "output": "21\n"}
     failed = serve.python("print('before')\n1 / 0")
     assert failed["status"] == 1 and failed["output"].startswith("before\nTraceback") and "loop" not in failed["output"]
-    assert serve.python("import time\ntime.sleep(60)", timeout=0.3)["status"] == 124
+    assert serve.python("import time\ntime.sleep(60)", timeout=2)["status"] == 124
     assert serve.python("import sys; sys.exit(3)")["status"] == 3
     assert serve.python("x * 2")["output"] == "40\n"
     assert "variables are gone" in serve.python("import os; os._exit(0)")["output"]

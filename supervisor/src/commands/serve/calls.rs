@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use cordon_guard::decide::{self, Action, Checkpoint, Decider, Decision, Reach};
+use cordon_guard::known;
 use cordon_guard::redaction::{Counts, Destination, Error};
 use cordon_plan::Standing;
 use serde_json::{Value, json};
@@ -55,9 +56,9 @@ impl Conversation {
     }
 
     /// Which of `paths` the sandbox hides, for a search tool that runs outside it.
-    pub fn hidden(&mut self, paths: &[PathBuf]) -> anyhow::Result<Value> {
-        let workspace = self.context.workspace.clone();
-        let lookout = self.survey()?;
+    pub fn hidden(&self, paths: &[PathBuf]) -> anyhow::Result<Value> {
+        // The conversation's own lookout does not follow the rules file.
+        let (workspace, lookout) = (&self.context.workspace, known::lookout(&self.context)?);
         let hidden = paths.iter().filter(|path| lookout.explain(&workspace.join(path)).standing == Standing::Hidden);
         Ok(json!({ "hidden": hidden.collect::<Vec<_>>() }))
     }

@@ -104,8 +104,8 @@ impl Conversation {
         answer
     }
 
-    /// The workspace as it is now. The scanners then know the secrets in its credential files.
-    pub fn survey(&mut self) -> anyhow::Result<&Lookout> {
+    /// Tells the scanners the secrets that are now in the workspace's credential files.
+    pub fn survey(&mut self) -> anyhow::Result<()> {
         let (lookout, has_changed) = match self.lookout.take() {
             Some(mut lookout) => {
                 let has_changed = lookout.refresh();
@@ -125,7 +125,8 @@ impl Conversation {
                 self.known = known;
             }
         }
-        Ok(self.lookout.insert(lookout))
+        self.lookout = Some(lookout);
+        Ok(())
     }
 
     fn reload(&mut self) -> anyhow::Result<()> {
