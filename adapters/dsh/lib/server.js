@@ -49,7 +49,9 @@ export class Server {
   async ask(request) {
     if (this.failure) throw this.failure;
     // Text that was cut inside a surrogate pair is no JSON to a strict parser.
-    const line = JSON.stringify(request, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
+    let line = JSON.stringify(request);
+    if (line.includes("\\ud"))
+      line = JSON.stringify(request, (_, it) => (typeof it === "string" ? it.toWellFormed() : it));
     /** @type {Answer} */
     const answer = await new Promise((resolve, reject) => {
       this.#waiting.push({ resolve, reject });

@@ -129,24 +129,33 @@ async function redactResult(conversation, execution, result) {
   /** @type {any} */
   let value = result.value;
   if (tool === "grep") value = await withoutHiddenFiles(conversation, value);
-  // A private key or a table is recognised only with its lines together.
-  const [list, key] = tool === "read" ? ["lines", "text"] : ["matches", "line"];
-  const hasLines = READERS.includes(tool) && Array.isArray(value[list]);
   const source = READERS.includes(tool) && spillFolders(execution).length === 0 ? "file" : "tool";
-  if (hasLines) {
-    /** @type {Record<string, string>[]} */
-    const entries = value[list];
-    const answer = await conversation.ask("redactLines", { lines: entries.map((entry) => entry[key]), source });
-    /** @type {string[] | undefined} */
-    const lines = answer.value;
-    if (lines)
-      value = {
-        ...value,
-        [list]: lines.map((line, index) => ({ ...(entries[index] ?? entries.at(-1)), [key]: line })),
-      };
+  if (tool === "read" && Array.isArray(value.lines)) {
+    const lines = await redactLines(conversation, value.lines, "text", source);
+    const rest = { ...value, lines: undefined };
+    const redacted = await conversation.redact(rest, "tool");
+    if (lines !== value.lines || redacted !== rest) value = { ...redacted, lines };
+  } else if (tool === "grep") {
+    const matches = await redactLines(conversation, value.matches, "line", source);
+    value = await conversation.redact(matches === value.matches ? value : { ...value, matches }, "tool");
+  } else {
+    value = await conversation.redact(value, source);
   }
-  value = await conversation.redact(value, hasLines ? "tool" : source);
   return value === result.value ? result : { ...result, value };
+}
+
+/**
+ * A private key or a table is recognised only with its lines together. Returns `entries` itself if nothing is hidden.
+ * @param {Conversation} conversation
+ * @param {Record<string, string>[]} entries
+ * @param {string} key Where each has its line.
+ * @param {"file" | "tool"} source
+ */
+async function redactLines(conversation, entries, key, source) {
+  const answer = await conversation.ask("redactLines", { lines: entries.map((entry) => entry[key]), source });
+  /** @type {string[] | undefined} */
+  const lines = answer.value;
+  return lines?.map((line, index) => ({ ...(entries[index] ?? entries.at(-1)), [key]: line })) ?? entries;
 }
 
 /**
