@@ -40,7 +40,7 @@ use self::wiring::Wiring;
 use crate::cli::{FAILED, say};
 use crate::session::keeper::{Keeper, borrowed};
 use crate::session::protocol::Ask;
-use crate::session::{Address, Link, build};
+use crate::session::{Address, Joining, Link, build};
 
 const TIMED_OUT: u8 = 124;
 const REFUSED: u8 = 126;
@@ -113,6 +113,12 @@ pub fn run(mut request: Request) -> anyhow::Result<u8> {
     status
 }
 
+/// A sandbox that gets ready while the rules are consulted.
+enum Coming {
+    Own(build::Begun),
+    Session(Joining),
+}
+
 /// A command whose sandbox is ready.
 pub struct Job {
     pub context: Context,
@@ -154,8 +160,12 @@ impl Job {
         let context = Context::load(&options)?;
         context.notes.iter().for_each(say);
         upstream.iter().try_for_each(|_| gateway::check(confined, &context))?;
-        // PID 1 is a copy of this process, so it starts before any secret is read.
-        let nascent = session.is_none().then(|| build::begin(confined.then_some(&context.config))).transpose()?;
+        let terminal = wiring::has_terminal();
+        let coming = match session {
+            Some(id) => Coming::Session(Joining::begin(id, &context, &options, terminal)?),
+            // PID 1 is a copy of this process, so it starts before any secret is read.
+            None => Coming::Own(build::begin(confined.then_some(&context.config))?),
+        };
         let cwd = starting_folder(&context, options.cwd.as_deref(), has_named_workspace && confined)?;
         if is_nested {
             say(
@@ -192,17 +202,16 @@ impl Job {
         }
         let mut known = cordon_plan::secrets::of_user(&context.config.env);
 
-        let terminal = wiring::has_terminal();
         let mut way = None;
-        let (signals, mut link) = match (nascent, &session) {
-            (Some(nascent), _) => {
+        let (signals, mut link) = match coming {
+            Coming::Own(nascent) => {
                 let built = if confined { build::confined(nascent, &context)? } else { build::unconfined(nascent)? };
                 let (signals, mut keeper) = (relay::catch_signals()?, Keeper::new(built, &context)?);
                 way = upstream.map(|upstream| gateway::Way::open(upstream, &mut keeper.network)).transpose()?;
                 (signals, Link::to_own(keeper, terminal)?)
             }
-            (None, id) => {
-                let link = Link::to_session(id.as_deref().unwrap_or_default(), &context, &options, terminal)?;
+            Coming::Session(joining) => {
+                let link = joining.finish()?;
                 (relay::catch_signals()?, link)
             }
         };

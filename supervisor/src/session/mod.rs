@@ -58,35 +58,55 @@ impl Drop for Joined {
     }
 }
 
-fn ask_to_join(channel: &Channel, policy: Option<Policy>, terminal: bool) -> std::io::Result<(Tell, Vec<OwnedFd>)> {
+fn ask_to_join(channel: Channel, policy: Option<Policy>, terminal: bool) -> Channel {
     // If the keeper has already refused, its answer says why.
     let _ = channel.send(&release(), &[]).and_then(|()| channel.send(&Ask::Join { policy, terminal }, &[]));
-    channel.receive()
+    channel
 }
 
 impl Link {
     /// To a keeper that serves this command alone.
     pub fn to_own(mut keeper: Keeper, terminal: bool) -> anyhow::Result<Self> {
         let (channel, theirs) = Channel::pair()?;
+        let channel = ask_to_join(channel, None, terminal);
         keeper.admit(theirs);
         let thread = std::thread::Builder::new().spawn(|| keeper.serve()).context("cannot start a thread")?;
-        match ask_to_join(&channel, None, terminal)? {
+        match channel.receive()? {
             (Tell::Ready(ready), terminal) => Ok(Self { channel, ready, terminal, _thread: Joined(Some(thread)) }),
             (Tell::Failed(problem), _) => bail!(problem),
             _ => bail!("the sandbox did not start"),
         }
     }
+}
 
-    /// To the keeper of session `id`, which is started if there is none.
-    pub fn to_session(id: &str, context: &Context, options: &Options, terminal: bool) -> anyhow::Result<Self> {
+/// A request to join a session. A live keeper works on it while the caller does something else.
+pub struct Joining {
+    id: String,
+    address: Address,
+    policy: Policy,
+    terminal: bool,
+    asked: Option<Channel>,
+}
+
+impl Joining {
+    pub fn begin(id: String, context: &Context, options: &Options, terminal: bool) -> anyhow::Result<Self> {
+        let (address, policy) = (Address::of(&context.state, &id), Policy::of(context, options)?);
+        let asked = address.connect().map(|connection| ask_to_join(connection.into(), Some(policy.clone()), terminal));
+        Ok(Self { id, address, policy, terminal, asked })
+    }
+
+    /// Starts the session if it has no keeper.
+    pub fn finish(self) -> anyhow::Result<Link> {
         const ATTEMPTS: usize = 5;
-        let (address, policy) = (Address::of(&context.state, id), Policy::of(context, options)?);
+        let Self { id, address, policy, terminal, mut asked } = self;
         for _ in 0..ATTEMPTS {
-            let channel =
-                address.connect().map_or_else(|| start(id, &address, &policy), |connection| Ok(connection.into()))?;
-            match ask_to_join(&channel, Some(policy.clone()), terminal) {
+            let channel = match asked.take() {
+                Some(channel) => channel,
+                None => ask_to_join(start(&id, &address, &policy)?, Some(policy.clone()), terminal),
+            };
+            match channel.receive() {
                 Ok((Tell::Ready(ready), terminal)) => {
-                    return Ok(Self { channel, ready, terminal, _thread: Joined(None) });
+                    return Ok(Link { channel, ready, terminal, _thread: Joined(None) });
                 }
                 Ok((Tell::Failed(problem), _)) => bail!(problem),
                 Ok((Tell::Foreign { busy: true }, _)) => bail!(

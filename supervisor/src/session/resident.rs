@@ -1,5 +1,6 @@
 //! What a keeper needs to serve a session: its socket, its policy, and its process.
 
+use std::ffi::CString;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
@@ -127,6 +128,7 @@ pub fn main() -> anyhow::Result<()> {
 
 fn set_up(id: String, policy: Policy) -> anyhow::Result<Keeper> {
     rustix::process::setsid()?;
+    rustix::thread::set_name(&CString::new(PROGRAM)?)?;
     let context = Context::load(&policy.options(&id)?)?;
     let mut built = build::confined(build::begin(Some(&context.config))?, &context)?;
     if let Some(warden) = &mut built.warden {
