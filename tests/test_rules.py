@@ -173,12 +173,13 @@ def test_an_invalid_rule_file_stops_with_file_and_line(user, text, message):
     assert re.search(message, result.stderr), result.stderr
 
 
-def test_a_rule_file_as_windows_saves_it_and_as_it_changes(user):
+@pytest.mark.parametrize("file", ["rules.yaml", ".cordon.yaml"])
+def test_a_rule_file_as_windows_saves_it_and_as_it_changes(user, file):
     user.config("policy: {rulesFile: rules.yaml}")
     text = "\ufeff# Rules\r\n\r\nrules:\r\n  - id: r\r\n    action: deny\r\n    match:\r\n      argv: {command: aa}\r\n"
     text += "# Long enough for the parsed form to be kept.\r\n" * 50
     for name in ("aa", "aa", "bb"):
-        user.write("rules.yaml", text.replace("aa", name))
+        user.write(file, text.replace("aa", name))
         assert [shell(user, it)[0] == "deny" for it in ("aa", "bb")] == [name == "aa", name == "bb"]
 
 

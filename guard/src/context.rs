@@ -12,6 +12,7 @@ use cordon_store::state::{workspace_folder, xdg_folder};
 use serde_json::Value;
 
 use crate::grants::Grants;
+use crate::parsed::remembered;
 use crate::pause;
 
 pub const SYSTEM_FILE: &str = "/etc/cordon/config.yaml";
@@ -75,15 +76,18 @@ impl Context {
         let grants = Grants::load(&state, &workspace)?;
         let mut layers = Layers::default();
         let mut notes = Vec::new();
+        let layer = |file: &Path, text: &str| {
+            remembered(&state, &[&file.to_string_lossy(), text], || Layer::from_yaml(file, text))
+        };
 
         for file in [PathBuf::from(SYSTEM_FILE), user_file()?] {
             if let Some(text) = read_settings(&file)? {
-                layers.push(Layer::from_yaml(&file, &text)?)?;
+                layers.push(layer(&file, &text)?)?;
             }
         }
         let file = workspace.join(WORKSPACE_FILE);
         if let Some(text) = read_settings(&file)? {
-            let layer = Layer::from_yaml(&file, &text)?;
+            let layer = layer(&file, &text)?;
             if grants.trusts(&file, &text) {
                 layers.push(layer)?;
             } else if let keys @ [_, ..] = &layers.push_untrusted(layer)[..] {
@@ -99,7 +103,7 @@ impl Context {
         }
         if let Some(file) = &options.config {
             let missing = || io::Error::other(format!("--config {}: no such file", file.display()));
-            layers.push(Layer::from_yaml(file, &read_settings(file)?.ok_or_else(missing)?)?)?;
+            layers.push(layer(file, &read_settings(file)?.ok_or_else(missing)?)?)?;
         }
         if options.flags.as_object().is_some_and(|flags| !flags.is_empty()) {
             layers.push(Layer::from_json("the command line", &options.flags)?)?;

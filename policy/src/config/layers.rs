@@ -53,6 +53,7 @@ fn with_suggestion(message: &str) -> String {
 }
 
 /// The settings that one source names, and no others.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Layer {
     name: String,
     settings: Value,
