@@ -172,6 +172,11 @@ def test_a_value_with_quotes_is_restored_in_code_as_data(serve):
     assert serve.python("""len('[TERM_1]'), len("[TERM_1]")""")["output"] == f"({len(name)}, {len(name)})\n"
 
 
+def test_code_and_output_of_any_length_pass_whole(serve):
+    for text in ["好" * 9000 + "\n\n", "x" * 16383, "x" * 16384, "x" * 16385, "a\0b"]:
+        assert serve.python(f"print({text!r}, end='')")["output"] == text.replace("\0", "\ufffd")
+
+
 def test_an_interpreter_keeps_variables_through_errors_and_interrupts(serve):
     assert serve.python("x = 20\nx + 1") == {"status": 0, "output": "21\n"}
     failed = serve.python("print('before')\n1 / 0")

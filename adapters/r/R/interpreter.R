@@ -14,7 +14,9 @@ errand <- function(session, command, input = NULL, limit = NULL) {
 }
 
 # The script has no limit on its size, and a placeholder in it stays as it is.
-errand_script <- function(session, script) errand(session, "eval \"$(cat)\"", script, result_limit)
+errand_script <- function(session, script) {
+  errand(session, "LC_ALL=C IFS= read -rd '' -n 16384 script && script+=$(cat); eval \"$script\"", script, result_limit)
+}
 
 run_r <- function(session, frames, code, timeout, limit) {
   ids <- vapply(frames, `[[`, "", "id")

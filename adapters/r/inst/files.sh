@@ -7,12 +7,16 @@ need_file() { [[ -f $1 ]] || fail "There is no such file: $1"; }
 
 read_file() {
   need_file "$1"
-  [[ ! -s $1 ]] || LC_ALL=C grep -qI '' "$1" || { (($? == 1)) && fail "This is a binary file: $1" || exit; }
-  cat -n "$1" | sed -n "$2,$(($2 + $3 - 1))p; $(($2 + $3)){s/.*/[more follows from line $(($2 + $3))]/p; q}"
+  local LC_ALL=C start
+  : <"$1" || exit
+  IFS= read -r -d '' -n 4096 start <"$1" && ((${#start} < 4096)) && fail "This is a binary file: $1"
+  exec awk -v first="$2" -v count="$3" '
+    NR >= first + count { print "[more follows from line " NR "]"; exit }
+    NR >= first { print NR "\t" $0 }' <"$1"
 }
 
 write_file() {
-  [[ $1 != ?*/* ]] || mkdir -p "${1%/*}" || exit
+  [[ $1 != ?*/* || -d ${1%/*} ]] || mkdir -p "${1%/*}" || exit
   printf %s "$2" >"$1" && echo "Wrote $1"
 }
 

@@ -4,7 +4,7 @@ test_that("file tools write, edit, read and search text as it is", {
   tools$Write(file_path = "-d/it's.R", content = text)
   expect_identical(charToRaw(content("-d/it's.R")), charToRaw(text))
   tools$Edit(file_path = "-d/it's.R", old_string = "*", new_string = "&\\")
-  expect_match(tools$Read(file_path = "-d/it's.R", offset = 2, limit = 1), "^ +2\t\u597d &\\\\\n\\[more follows")
+  expect_match(tools$Read(file_path = "-d/it's.R", offset = 2, limit = 1), "^2\t\u597d &\\\\\n\\[more follows")
   expect_equal(tools$Glob(pattern = "**/*.R"), "./-d/it's.R")
   expect_equal(tools$LS(), "-d/")
   expect_match(tools$Grep(pattern = "A <-", ignore_case = TRUE, glob = "*.R"), "it's.R:1:a <-")
@@ -13,6 +13,13 @@ test_that("file tools write, edit, read and search text as it is", {
   tools$Write(file_path = "/tmp/scratch.R", content = "6 * 7")
   expect_equal(tools$Bash(command = "Rscript /tmp/scratch.R"), "[1] 42")
   expect_match(tools$Read(file_path = "absent"), "no such file")
+})
+
+test_that("a long file is written whole", {
+  tools <- cordon_tools(local_session())
+  text <- strrep("\u597d 'a'\n", 100000)
+  tools$Write(file_path = "long", content = text)
+  expect_identical(charToRaw(content("long")), charToRaw(text))
 })
 
 test_that("an edit keeps CRLF, and changes nothing unless all of it fits", {

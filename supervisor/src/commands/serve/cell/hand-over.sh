@@ -16,6 +16,17 @@ await() {
     done
 }
 
+# Copies standard input. Starting `cat` takes a millisecond, so the shell copies a short text itself.
+copy() {
+    if LC_ALL=C IFS= read -r -d '' -n 16384 text; then
+        printf %s "$text"
+        (LC_ALL=C && ((${#text} < 16384))) && printf '\0'
+        cat
+    else
+        printf %s "$text"
+    fi
+}
+
 interrupt() {
     kill -INT -- "-$pid"
     await 3 "$1" && return
@@ -57,7 +68,7 @@ else
 fi
 exec 4<"$folder/done" 3>&-
 
-cat >"$folder/code"
+copy >"$folder/code"
 echo $$ >&5
 await "$seconds" $$
 case $? in
@@ -72,6 +83,6 @@ case $? in
     status=124
     ;;
 esac
-[[ -s $folder/output ]] && cat "$folder/output" && : >"$folder/output"
+[[ -s $folder/output ]] && copy <"$folder/output" && : >"$folder/output"
 [[ $note ]] && echo "cordon: $note"
 exit "$status"
