@@ -24,7 +24,9 @@ pub(crate) struct Cursor {
     pub token_end: usize,
     /// The same for names that were tried, and the values found by them.
     pub value_end: usize,
-    /// The same for base64 that was decoded.
+    /// Where the last such value starts. What stands between it and its name is judged by itself.
+    pub value_start: usize,
+    /// The same as `token_end` for base64 that was decoded.
     pub blob_end: usize,
     /// The same for a long run that was nearly a vendor's token.
     pub miss_end: usize,
@@ -37,7 +39,7 @@ pub(crate) struct Cursor {
 impl Cursor {
     pub fn shift(&mut self, dropped: usize) {
         let ends = [&mut self.next, &mut self.token_end, &mut self.value_end, &mut self.blob_end, &mut self.miss_end];
-        let last = [&mut self.last_secret.start, &mut self.last_secret.end];
+        let last = [&mut self.value_start, &mut self.last_secret.start, &mut self.last_secret.end];
         for position in ends.into_iter().chain(last).chain(&mut self.patterns) {
             *position = position.saturating_sub(dropped);
         }
@@ -63,6 +65,7 @@ pub(crate) struct Search<'a> {
 pub(crate) struct Mark {
     findings: usize,
     ends: [usize; 4],
+    value_start: usize,
     last_secret: Range<usize>,
 }
 
@@ -75,6 +78,7 @@ impl<'a> Search<'a> {
         Mark {
             findings: self.found.len(),
             ends: [self.cursor.token_end, self.cursor.value_end, self.cursor.blob_end, self.cursor.miss_end],
+            value_start: self.cursor.value_start,
             last_secret: self.cursor.last_secret.clone(),
         }
     }
@@ -82,12 +86,18 @@ impl<'a> Search<'a> {
     pub fn undo(&mut self, mark: Mark) {
         self.found.truncate(mark.findings);
         [self.cursor.token_end, self.cursor.value_end, self.cursor.blob_end, self.cursor.miss_end] = mark.ends;
-        self.cursor.last_secret = mark.last_secret;
+        (self.cursor.value_start, self.cursor.last_secret) = (mark.value_start, mark.last_secret);
     }
 
     pub fn secret(&mut self, rule: &'static str, span: Range<usize>, validation: Validation) {
         self.cursor.last_secret = span.clone();
         self.found.push(Finding::new(Category::Secret, rule, span, validation));
+    }
+
+    /// Reports a secret that its name or its place gave away.
+    pub fn value(&mut self, rule: &'static str, span: Range<usize>) {
+        (self.cursor.value_start, self.cursor.value_end) = (span.start, span.end);
+        self.secret(rule, span, Validation::Context);
     }
 
     /// Notes that the verdict on the text from `start` rests on the byte at `position`, which may be yet to come.

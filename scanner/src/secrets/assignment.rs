@@ -6,7 +6,7 @@ use super::literal::{self, quote_length};
 use super::name::{NAME, Strength};
 use super::tie::{self, Tie, opening_quote, tie};
 use super::value::{self, Form};
-use super::{call, encoded, lexicon, phrase, randomness};
+use super::{call, encoded, lexicon, phrase, randomness, style};
 use crate::Validation;
 use crate::bytes::{self, BLANK, LETTER, LOWER, Set, URL_SAFE, WORD};
 use crate::search::Search;
@@ -30,11 +30,13 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
     read_tied(search, at, end);
     if search.found.len() == found
         && let Some(start) = phrase::value_start(text, end)
-        && Strength::of(&text[name_start(text, at)..end]) == Strength::Password
+        && let strength @ (Strength::Token | Strength::Secret | Strength::Password) =
+            Strength::of(&text[name_start(text, at)..end])
     {
         let span = literal::quoted(search, start).unwrap_or_else(|| literal::bare(text, start));
         search.read(start, span.end);
-        judge(search, span, Strength::Hinted, Form::Line, false);
+        let strength = if strength == Strength::Password { Strength::Hinted } else { Strength::Faint };
+        judge(search, span, strength, Form::Line, false);
     }
 }
 
@@ -92,6 +94,10 @@ fn read_tied(search: &mut Search, at: usize, end: usize) {
         || is_query && bytes::ends(&text[name.clone()], "signature")
     {
         strength = Strength::Key;
+    }
+    if &text[name.clone()] == b"PASS" && tie != Tie::Equals && quote_length(text, value) == 0 {
+        // The verdict on a test, and then its name.
+        return;
     }
     if tie == Tie::Loose {
         strength = strength.min(Strength::Hinted);
@@ -262,6 +268,7 @@ fn read_bare(search: &mut Search, name: Range<usize>, strength: Strength, tie: T
             if literal::ends_line(search, &span) { Form::Line } else { Form::Code }
         }
         Tie::Space if !is_flag && !is_directive(text, &name) => Form::Code,
+        _ if is_flag && style::is_styled(&text[span.clone()]) => Form::Line,
         _ if (is_flag || literal::starts_line(text, name.start)) && literal::ends_line(search, &span) => Form::Line,
         _ => Form::Code,
     };
@@ -335,8 +342,7 @@ fn judge(search: &mut Search, mut span: Range<usize>, strength: Strength, form: 
         // What looks like a value may yet turn out to be a type, as in `token: Token2 = "…"`.
         let assigns = text[span.end..].iter().zip(b" = ").take_while(|(byte, mark)| byte == mark).count();
         search.read(span.start, span.end + assigns);
-        search.cursor.value_end = span.end;
-        search.secret(if has_scheme { "auth_header" } else { strength.rule() }, span, Validation::Context);
+        search.value(if has_scheme { "auth_header" } else { strength.rule() }, span);
     } else if form != Form::Quoted && span.len() == literal::SAMPLE {
         // `key=key=key=…` would be read over and over. A name at the end may still have a value in quotes.
         search.cursor.value_end = span.end - 64;

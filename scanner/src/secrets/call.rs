@@ -3,19 +3,17 @@
 use super::name::{NAME, Strength};
 use super::value::{self, Form};
 use super::{literal, randomness, style};
-use crate::Validation;
 use crate::bytes::{self, BLANK, Set};
 use crate::search::Search;
 
 /// How the names of such calls end, and the first argument that is likely to be a password.
-const CALLS: [(&str, usize); 12] = [
+const CALLS: [(&str, usize); 11] = [
     ("login", 1),
     ("auth", 1),
     ("authenticate", 1),
     ("authentication", 1),
     ("credential", 1),
     ("credentials", 1),
-    ("credentials.basic", 1),
     ("wifi.begin", 1),
     ("connect", 2),
     ("connection", 2),
@@ -30,6 +28,7 @@ pub(super) fn after_name(search: &mut Search, end: usize) -> bool {
     let mut at = match text[end..] {
         [b'(', ..] => end,
         [b'=', b'(', ..] => end + 1,
+        [b'.', b'b', b'a', b's', b'i', b'c', b'(', ..] => end + 6,
         [b' ', b'=', b' ', b'(', ..] => end + 3,
         _ => return false,
     };
@@ -39,8 +38,7 @@ pub(super) fn after_name(search: &mut Search, end: usize) -> bool {
         let start = start + if text[start..].starts_with(b"Some(") { 5 } else { 0 };
         at = match literal::quoted(search, start) {
             Some(span) if number > 0 && is_password(&text[span.clone()], number >= likely) => {
-                search.cursor.value_end = span.end;
-                search.secret("password", span, Validation::Context);
+                search.value("password", span);
                 return true;
             }
             Some(span) => span.end + literal::quote_length(text, span.end),
@@ -55,6 +53,8 @@ pub(super) fn after_name(search: &mut Search, end: usize) -> bool {
 
 /// Where a user or a database is likelier, `shop2024` is no password.
 fn is_password(value: &[u8], is_likely: bool) -> bool {
-    value::is_secret(value, Strength::Hinted, Form::Argument)
-        && (is_likely || style::is_marked(value) || randomness::has_both_cases(value))
+    let has_both_cases = randomness::has_both_cases(value);
+    let is_sure = is_likely && has_both_cases && bytes::ALNUM.all(value);
+    value::is_secret(value, if is_sure { Strength::Password } else { Strength::Hinted }, Form::Argument)
+        && (is_likely || has_both_cases || style::is_marked(value))
 }

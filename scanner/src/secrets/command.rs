@@ -136,7 +136,6 @@ pub(super) fn at_oracle_login(search: &mut Search, at: usize) {
 
 fn report(search: &mut Search, span: Range<usize>, applies: bool) {
     if applies && value::is_secret(&search.text[span.clone()], Strength::Password, Form::Setting) {
-        search.cursor.value_end = span.end;
-        search.secret("password", span, Validation::Context);
+        search.value("password", span);
     }
 }

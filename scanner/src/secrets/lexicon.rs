@@ -37,7 +37,7 @@ const WORDS: [(Role, &str); 11] = [
     (
         Role::Password,
         "password passwd passphrase passcode passwort pswd pword passw requirepass masterauth storepass keypass \
-         rootpw bindpw sshpass contrasena senha passe pwd psw psk wachtwoord",
+         rootpw bindpw sshpass contrasena senha passe authtok pwd psw psk wachtwoord",
     ),
     (Role::Pass, "pass pw"),
     (Role::Secret, "secret secretkey mnemonic"),
@@ -116,7 +116,7 @@ const WORDS: [(Role, &str); 11] = [
         Role::Public,
         "public pub publishable foreign sort cache partition idempotency page next continuation pagination sync csrf \
          xsrf cursor row object bucket map lookup index site gpg pgp host cancellation resume verifying dedup unique \
-         translation registry has is kms dkim recv",
+         translation registry has is kms dkim recv dedupe",
     ),
     (
         Role::Label,
@@ -234,6 +234,7 @@ pub(crate) fn role(word: &[u8]) -> Role {
 }
 
 fn role_of_joined(word: &[u8]) -> Role {
+    const PASSAGES: &str = "encompass trespass overpass underpass highpass bandpass renderpass multipass";
     let stem = |ending: &str| bytes::ends(word, ending).then(|| listed(&word[..word.len() - ending.len()]));
     let is_qualified =
         |ending| matches!(stem(ending), Some(Role::Qualifier | Role::Vendor | Role::Secret | Role::Token | Role::Key));
@@ -242,6 +243,7 @@ fn role_of_joined(word: &[u8]) -> Role {
         b'i' if word.len() >= 8 && stem("api").is_some() => Role::Vendor,
         b'w' if is_qualified("pw") => Role::Password,
         b's' if is_qualified("pass") => Role::Password,
+        b's' if word.len() >= 8 && stem("pass").is_some() && !is_among!(word, PASSAGES) => Role::Pass,
         b'n' if stem("token") == Some(Role::Public) => Role::Label,
         b'n' if stem("token").is_some() => Role::Token,
         b't' if stem("secret").is_some() => Role::Secret,

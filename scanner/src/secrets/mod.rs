@@ -73,7 +73,9 @@ fn at_run(search: &mut Search, at: usize, is_digest: bool, settings: &Settings) 
     if !is_digest && start >= search.cursor.token_end && !vendors::at_run(search, start) {
         encoded::at_run(search, start, settings.level);
     }
-    if settings.level >= Level::Balanced && start >= search.cursor.token_end.max(search.cursor.value_end) {
+    let is_taken =
+        start < search.cursor.token_end || (search.cursor.value_start..search.cursor.value_end).contains(&start);
+    if settings.level >= Level::Balanced && !is_taken {
         token::at_run(search, start, is_digest, settings);
     }
 }

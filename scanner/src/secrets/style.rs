@@ -28,7 +28,12 @@ pub(super) fn is_styled(value: &[u8]) -> bool {
         || count(&DIGIT) >= 2 && !value.contains(&b'-') && (has_both_cases(value) || !value.contains(&b'_'));
     match count(&DIGIT) {
         0 => has_both_cases(value) && (is_marked(&value[..value.len() - 1]) || LETTER.all(value) && is_random(value)),
-        _ => is_marked(value) || !value.contains(&b'-') && is_leet() || is_numbered(),
+        _ => {
+            is_marked(value)
+                || has_both_cases(value) && is_random(value)
+                || !value.contains(&b'-') && is_leet()
+                || is_numbered()
+        }
     }
 }
 
@@ -37,9 +42,10 @@ pub(super) fn is_marked(value: &[u8]) -> bool {
     value.iter().skip(1).any(|&byte| MARK.has(byte))
 }
 
-/// Whether it has a character that hardly an expression has either.
+/// Whether it has a character that hardly an expression has either, or a number that hardly a variable does.
 pub(super) fn is_no_code(value: &[u8]) -> bool {
     value.iter().skip(1).any(|byte| b"!@#^".contains(byte))
+        || bytes::ALNUM.all(value) && value.len() - DIGIT.start(value, value.len(), 4) == 4
 }
 
 /// `scram-sha-256`, `Uint8Array`, `stage2_output`.

@@ -45,8 +45,9 @@ pub(super) fn tie(text: &[u8], end: usize) -> Option<(Tie, usize)> {
         [b'%', b'3', b'D' | b'd', ..] => (Tie::Equals, 3),
         [b'=' | b':', ..] => (Tie::Operator, 1),
         [b'[', b']', b' ', b'=', ..] => (Tie::Operator, 4),
-        [b'|', b' ', ..] if at > end => (Tie::Space, 1),
+        [b'|' | b'-', b' ', ..] if at > end => (Tie::Space, 1),
         [b'>', ..] if at == closed => (Tie::Element, 1),
+        [b',', ..] if closed > end && text[at..].starts_with(b", default=") => (Tie::Argument, 10),
         [b',', ..] if closed > end => (Tie::Argument, 1),
         [b',', b' ', b'<', b'<', ..] if at == end => (Tie::Loose, 4),
         [b',', ..] if at == end => (Tie::Loose, 1),
@@ -92,7 +93,12 @@ pub(super) fn opening_quote(text: &[u8], at: usize) -> Option<(usize, Form)> {
             Some((end, Form::Quoted))
         }
         b' ' if end > at && text[at] != b'[' && text[end..].starts_with(b" = ") => Some((end + 3, Form::Quoted)),
-        b'(' if !text[at..end].contains(&b'.') || text[at].is_ascii_uppercase() => Some((end + 1, Form::Argument)),
+        b'(' if !text[at..end].contains(&b'.')
+            || text[at].is_ascii_uppercase()
+            || text[..end].ends_with(b".String") =>
+        {
+            Some((end + 1, Form::Argument))
+        }
         _ => None,
     }
     .filter(|&(quote, _)| quote_length(text, quote) > 0)

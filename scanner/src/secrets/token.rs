@@ -94,9 +94,8 @@ fn follows_mention(text: &[u8], start: usize) -> bool {
     let lead = paragraph(text, start, NEARBY);
     let lead = &lead[memchr::memrchr_iter(b'\n', lead).nth(1).unwrap_or(0)..];
     // Any word turns up in base64, and what was said before another token was said of that one.
-    if lead.split(|&byte| !bytes::BASE64.has(byte)).any(|run| run.len() >= 24 && is_random(run)) {
-        return false;
-    }
+    let runs = lead.rsplit(|&byte| !bytes::BASE64.has(byte)).take_while(|run| run.len() < 24 || !is_random(run));
+    let lead = &lead[lead.len().saturating_sub(runs.map(|run| run.len() + 1).sum())..];
     let mut words = lexicon::words(lead).map(|(_, word)| (word, lexicon::role(word))).peekable();
     while let Some((word, role)) = words.next() {
         match role {
@@ -214,7 +213,7 @@ fn described(text: &[u8], start: usize) -> Strength {
                 };
             }
             Role::Qualifier if is_first && gap.contains(&b'(') && word == b"Client" => strength = Strength::Faint,
-            Role::Qualifier if is_first && operators == 1 && lexicon::is_among!(word, "api access") => {
+            Role::Qualifier if is_first && operators == 1 && lexicon::is_among!(word, "api access sdk") => {
                 let is_joined = b"_-.".contains(&bytes::before(lead, at));
                 strength = if word == b"API" || word == b"api" && is_joined { Strength::Key } else { Strength::Faint };
             }

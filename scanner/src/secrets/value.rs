@@ -38,10 +38,10 @@ pub(crate) fn is_secret(value: &[u8], strength: Strength, form: Form) -> bool {
         Strength::Harmless | Strength::Unknown => false,
         Strength::Faint | Strength::Key | Strength::Hinted if is_alphabet(value) || is_file_name(value) => false,
         Strength::Faint => {
-            value.len() >= if randomness::has_both_cases(value) { 16 } else { 20 }
+            value.len() >= if form >= Form::Quoted || randomness::has_both_cases(value) { 16 } else { 20 }
                 && TOKEN.all(value)
                 && is_token(value)
-                && (!ends_in_digest(value) || form >= Form::Quoted && value.len() >= 32 && bytes::HEX.all(value))
+                && (!ends_in_digest(value) || form >= Form::Quoted && value.len() >= 20 && bytes::HEX.all(value))
         }
         Strength::Key => is_key(value),
         Strength::Hinted => is_key(value) || is_loose_password(value, form),
@@ -62,6 +62,9 @@ fn is_key(value: &[u8]) -> bool {
 
 /// A value that has to speak for itself. In code, `Winter24` could be a variable.
 fn is_loose_password(value: &[u8], form: Form) -> bool {
+    let login =
+        value.iter().position(|&byte| byte == b':').filter(|&end| form >= Form::Quoted && LOWER.all(&value[..end]));
+    let value = login.map_or(value, |end| &value[end + 1..]);
     is_styled(value) && !is_constant_name(value) && (form > Form::Code || is_no_code(value))
 }
 

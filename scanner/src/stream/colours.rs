@@ -1,5 +1,7 @@
 //! Takes terminal control sequences out of the text that detectors see, and remembers where they were.
 
+use std::borrow::Cow;
+
 const ESCAPE: u8 = 0x1b;
 const LONGEST: usize = 48;
 /// More sequence bytes than this in one place count as text, which keeps memory flat.
@@ -30,6 +32,17 @@ fn parse(bytes: &[u8]) -> Parsed {
         }
     }
     Parsed::Incomplete
+}
+
+/// `text` as detectors see it.
+pub(crate) fn without_colours(text: &str) -> Cow<'_, str> {
+    if !text.as_bytes().contains(&ESCAPE) {
+        return text.into();
+    }
+    let (mut colours, mut plain) = (Colours::default(), Vec::new());
+    colours.strip(text.as_bytes(), &mut plain);
+    colours.close(&mut plain);
+    String::from_utf8_lossy(&plain).into_owned().into()
 }
 
 #[derive(Default)]

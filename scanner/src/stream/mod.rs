@@ -12,6 +12,7 @@ mod tests;
 use crate::search::{Cursor, Ending, Search};
 use crate::{Finding, Pause, Scanner, bytes, wrapped};
 use colours::Colours;
+pub(crate) use colours::without_colours;
 
 /// How far from its anchor a detector may look without saying that it needs more text.
 pub(crate) const REACH: usize = 8 * 1024;

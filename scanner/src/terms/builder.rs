@@ -8,6 +8,7 @@ use super::index::{self, ANYWHERE, CAPITALISED, FLAGS, GATE_BYTES, LABELLED, MOR
 use super::spelling::{Class, Tokens, class, unicode};
 use super::{Index, Kind, Layout};
 use crate::letters::{is_han, narrow};
+use crate::stream::without_colours;
 
 /// In characters.
 pub const LONGEST_VALUE: usize = 256;
@@ -57,6 +58,7 @@ impl Builder {
 
     /// Adds a value of one line.
     pub fn add(&mut self, value: &str) -> Reach {
+        let value = without_colours(value);
         let value = value.trim();
         let length = value.chars().count();
         let flag = if self.layout.kind == Kind::Dictionary { ANYWHERE } else { flag(value, length) };

@@ -199,3 +199,9 @@ proptest! {
         prop_assert_eq!(capped(&text, size), capped(&text, usize::MAX));
     }
 }
+
+#[test]
+fn a_value_that_was_saved_with_colour_codes_is_found_with_and_without_them() {
+    let value = "\x1b[32mAnn Lee\x1b[0m";
+    check(Kind::DataSet, &[value], format!("{value}, Ann Lee"), "\x1b[32m#\x1b[0m, #");
+}
