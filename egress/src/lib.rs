@@ -24,6 +24,15 @@ mod transparent;
 mod tunnel;
 mod upstream;
 
+/// For the fuzzer.
+#[doc(hidden)]
+pub mod parsers {
+    pub use crate::dns::{Query, Reply};
+    pub use crate::opening::Opening;
+    pub use crate::proxy::{Request, parse as proxy_request};
+    pub use crate::socks::{greeting, request as socks_request};
+}
+
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
