@@ -2,7 +2,8 @@
 # Times calls through the R adapter beside the bare binary. CORDON_BIN names the binary, and the package is installed.
 
 library(cordon)
-rounds <- 200
+rounds <- 10
+turns <- 20
 target_ms <- 5
 
 folder <- tempfile(tmpdir = "/var/tmp")
@@ -30,8 +31,10 @@ bare <- function(script, times = rounds) {
 
 compare <- function(label, call, script) {
   call()
-  through <- median_of(call)
-  alone <- bare(script)
+  # They take turns, so that a busy moment falls on both alike.
+  times <- replicate(turns, c(median_of(call), bare(script)))
+  through <- median(times[1, ])
+  alone <- median(times[2, ])
   verdict <- if (through - alone <= target_ms) "met" else "MISSED"
   cat(sprintf("%-22s %5.1f ms, bare %5.1f ms, %+5.1f ms: %s\n", label, through, alone, through - alone, verdict))
 }
@@ -55,4 +58,5 @@ edit <- function() tools$Edit(file_path = "large.R", old_string = "(199999)", ne
 cat(sprintf("Edit in %.0f MB: %.0f ms\n", file.size("large.R") / 1e6, median_of(edit, 3)))
 
 session$close()
+setwd("/")
 unlink(folder, recursive = TRUE)
