@@ -79,6 +79,14 @@ impl Window {
     }
 }
 
+/// Whether all 16 bytes are digits of base64.
+#[inline(always)]
+pub(crate) fn is_base64(bytes: [u8; 16]) -> bool {
+    let lane = u8x16::from(bytes);
+    let letters = between(lane | u8x16::splat(0x20), b'a', b'z');
+    (letters | between(lane, b'/', b'9') | lane.simd_eq(u8x16::splat(b'+'))).to_bitmask() == 0xffff
+}
+
 /// Moves `low` to the least signed value, so that one comparison tests both ends.
 #[inline(always)]
 fn between(lane: u8x16, low: u8, high: u8) -> u8x16 {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::bytes::{self, BASE64, BLANK, HEX};
+use crate::window;
 
 /// The narrowest line that counts as wrapped.
 pub(crate) const NARROWEST: usize = 40;
@@ -55,7 +56,12 @@ pub(crate) fn next_line(text: &[u8], end: usize) -> Option<usize> {
 /// Visits each block of two lines or more in `text[from..]`.
 pub(crate) fn blocks(text: &[u8], mut from: usize, mut visit: impl FnMut(&Block)) {
     let mut block = Block::default();
-    while from + NARROWEST <= text.len() {
+    while let Some(last) = text.get(from..from + NARROWEST).and_then(<[u8]>::last_chunk) {
+        // These bytes are part of every full line that starts up to their first.
+        if !window::is_base64(*last) {
+            from += NARROWEST - last.len() + 1;
+            continue;
+        }
         let start = BASE64.start(text, from + NARROWEST, NARROWEST);
         if start > from {
             from = start;

@@ -146,6 +146,10 @@ impl Scan<'_> {
 
     #[inline(never)]
     fn number(&mut self, at: usize) {
+        // Seconds since 1970 are the commonest long number, and too short for a card.
+        if !self.options.short_numbers && matches!(self.text.get(at + 10), Some(b',' | b'"' | b'}' | b'\n')) {
+            return;
+        }
         let Some(number) = Number::read(self.text, at) else { return };
         identity::card(self, &number);
         card::find(self, &number);

@@ -50,6 +50,9 @@ pub(super) fn digit_at(text: &[u8], at: usize) -> Option<(u8, usize)> {
 impl Number {
     /// `None` for a fraction, and for fewer digits than any identifier has.
     pub fn read(text: &[u8], start: usize) -> Option<Self> {
+        if bytes::before(text, start) == b'.' {
+            lead(text, start)?;
+        }
         let (digits, ends) = Default::default();
         let mut number = Self { start, lead: Lead::Free, groups: 0, digits, ends };
         let (mut at, mut count) = (start, 0);

@@ -71,12 +71,14 @@ fn judge(
     let is_written_as_one =
         groups > 1 && is_free && number.lead != Lead::Group && (1..groups).all(|index| number.width(index) > 1);
     let label = label();
+    let is_cued_nearby = || match context::nearby(text, span.start, 6) {
+        roles if roles & PHONE != 0 => true,
+        roles => roles & CALL != 0 && context::nearby(text, span.start, 3) & CALL != 0,
+    };
     let is_cued = label & PHONE != 0
         || is_written_as_one
             && label & QUANTITY == 0
-            && ((label | context::following(text, span.end)) & (PHONE | CALL) != 0
-                || context::nearby(text, span.start, 6) & PHONE != 0
-                || context::nearby(text, span.start, 3) & CALL != 0);
+            && ((label | context::following(text, span.end)) & (PHONE | CALL) != 0 || is_cued_nearby());
     is_cued.then_some(("phone", Validation::Context))
 }
 
