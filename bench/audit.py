@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-CORDON = os.environ.get("CORDON_BIN", str(Path(__file__).resolve().parent.parent / "target/release/cordon"))
+CORDON = os.path.abspath(os.environ["CORDON_BIN"])
 RECORDS = 1_000_000
 Command = Sequence[str | Path]
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-BINARY = Path(os.environ.get("CORDON_BIN", Path(__file__).parent.parent / "target/release")).resolve() / "cordon"
+BINARY = Path(os.environ["CORDON_BIN"]).resolve()
 ROUNDS = 100
 STREAMS = 200
 REPLY = b'{"type":"message","content":[{"type":"text","text":"Sent to [EMAIL_1]."}]}'

@@ -1,4 +1,4 @@
-"""Times the rules and the ways in from hosts, as whole processes. CORDON_BIN is a release build's folder."""
+"""Times the rules and the ways in from hosts, as whole processes."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-BINARY = Path(os.environ.get("CORDON_BIN", Path(__file__).parent.parent / "target/release")).resolve() / "cordon"
+BINARY = Path(os.environ["CORDON_BIN"]).resolve()
 ROUNDS = int(os.environ.get("ROUNDS", "200"))
 SCRIPT = "cd src && grep -rn TODO . | sort | head -20 > ../todo.txt; git add -A && git commit -m 'List what is left'"
 SERVER = Path(__file__).resolve().parent.parent / "tests/rules/server.py"

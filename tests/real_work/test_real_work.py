@@ -7,13 +7,15 @@ from pathlib import Path
 import pytest
 from harness import REPO, need, notes, ok
 
-# Each needs something that the sandbox refuses on purpose.
-INTENDED = set()
+# Other users have no id in the sandbox, so the kernel refuses with EINVAL where these expect EPERM.
+INTENDED = {"test_chown_without_permission"}
 
 
 def failures(result):
-    assert "Tests result:" in result.stdout, result.stdout + result.stderr
-    return set(re.findall(r"^(?:FAIL|ERROR): \w+ \(([\w.]+)\)", result.stdout, re.MULTILINE))
+    output = result.stdout + result.stderr
+    failed = set(re.findall(r"^(?:FAIL|ERROR): (\w+) \(", output, re.MULTILINE))
+    assert "Tests result:" in output and bool(failed) == bool(result.returncode), output
+    return failed
 
 
 @pytest.mark.parametrize("suite", ["os", "subprocess", "tempfile", "signal", "asyncio", "multiprocessing_fork"])
