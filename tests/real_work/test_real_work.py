@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import REPO, need, notes, ok
+from harness import REPO, cannot_run, need, notes, ok
 
 # Other users have no id in the sandbox, so the kernel refuses with EINVAL where these expect EPERM.
-INTENDED = {"test_chown_without_permission"}
+INTENDED = {"test_chown_without_permission", "test_user", "test_group"}
 
 
 def failures(result):
@@ -21,6 +21,8 @@ def failures(result):
 @pytest.mark.parametrize("suite", ["os", "subprocess", "tempfile", "signal", "asyncio", "multiprocessing_fork"])
 def test_the_regression_tests_of_cpython(user, suite):
     command = [need("python3", "/usr/bin"), "-m", "test", "-W", f"test_{suite}"]
+    if user.call(command[0], "-c", "import test.test_os").returncode:
+        cannot_run("CPython's tests are not installed; on Debian 12, run `tests/install libpython3.11-testsuite`")
     failed = failures(user.cordon("run", "--", *command, timeout=550)) - INTENDED
     if failed:
         assert failures(user.call(*command, *(f"--match={name}" for name in failed), timeout=550)) == failed
