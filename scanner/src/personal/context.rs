@@ -2,8 +2,8 @@
 
 use super::lexicon::Roles;
 use super::vocabulary::{FILLER, WORDS};
-use crate::bytes;
 use crate::letters::{char_before, is_han, is_letter, seen_before};
+use crate::{bytes, placeholder};
 
 const REACH: usize = 72;
 
@@ -27,6 +27,10 @@ impl Iterator for Cues<'_> {
             if is_han(character) || is_letter(character) {
                 self.may_leave_line = false;
                 return Some(if is_han(character) { self.chinese() } else { self.word() });
+            }
+            // The `PHONE` of a placeholder is no cue, or a second pass would hide the next number too.
+            if character == ']' && placeholder::encloses(self.text, &(self.at - 1..self.at)) {
+                return None;
             }
             if character.is_ascii_digit() {
                 self.digits = self.digits.checked_sub(1)?;

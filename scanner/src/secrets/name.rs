@@ -1,7 +1,7 @@
 //! What a name says about the value that it is given.
 
 use super::lexicon::{self, Role};
-use crate::bytes::{ALNUM, Set};
+use crate::bytes::{self, ALNUM, Set};
 
 pub(crate) static NAME: Set = ALNUM.with(b"_-.");
 
@@ -51,8 +51,8 @@ impl Strength {
 
     /// Whether `name` ends with one of the names that only sound secret.
     pub fn is_published(name: &[u8]) -> bool {
-        const NAMES: [&[u8]; 4] = [b"PublicKeyToken", b"UserSecretsId", b"WebSocket-Key", b"websocket-key"];
-        NAMES.iter().any(|published| name.ends_with(published))
+        name.len() >= 13
+            && ["publickeytoken", "usersecretsid", "websocket-key"].iter().any(|published| bytes::ends(name, published))
     }
 
     /// A word that means a secret, and the word before it.

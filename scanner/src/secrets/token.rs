@@ -154,7 +154,7 @@ fn is_id(token: &[u8]) -> bool {
 /// The strength of the name before `start`, if it ends with a label. That settles most tokens in logs and data.
 #[inline]
 fn labelled(text: &[u8], start: usize) -> Option<Strength> {
-    static ASSIGNS: Set = Set::of(b"\"\\=: ");
+    static ASSIGNS: Set = Set::of(b"\"'\\=: ");
     let lead = &text[start.saturating_sub(NEARBY)..ASSIGNS.start(text, start, 6)];
     if Strength::is_published(lead) {
         return Some(Strength::Harmless);
@@ -307,6 +307,7 @@ fn is_high_entropy(text: &[u8], span: &Range<usize>) -> bool {
     (20..=256).contains(&token.len())
         && has_both_cases(token)
         && randomness::score(token) >= (token.len().min(128) as i32 * 5 / 4).max(30)
+        && placeholder::length(&text[span.end..]).is_none()
         && !(is_wrapped || is_hexadecimal(token) || token.starts_with(b"AAAA"))
         && !(text[..span.start].ends_with(b"base64,") || text[..span.start].ends_with(b"h1:"))
         && !(value::is_location(token) || value::is_stand_in(token))

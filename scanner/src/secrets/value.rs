@@ -164,7 +164,8 @@ fn is_password(value: &[u8], form: Form) -> bool {
     if lexicon::is_among!(value, ORDINARY) || is_pattern(value) || is_constant_name(value) {
         return false;
     }
-    if value.starts_with(b"HTTP/") || value.ends_with(b"@") && LOWER.all(&value[..value.len() - 1]) {
+    // `user@` and the `next=` of `password= next=`.
+    if value.starts_with(b"HTTP/") || matches!(value, [.., b'@' | b'=']) && LOWER.all(&value[..value.len() - 1]) {
         return false;
     }
     if form < Form::Quoted && is_technical(value) {
@@ -252,7 +253,7 @@ pub(crate) fn is_location(value: &[u8]) -> bool {
     let folders = || value.split(|&byte| byte == b'/').filter(is_folder).count();
     match value {
         [b'.' | b'~', b'/', ..] | [b'.', b'.', b'/', ..] | [b'A'..=b'Z', b':', b'\\', ..] => true,
-        [b'a', b'r', b'n', b':', ..] | [b'i', b'd', b'_', b'r' | b'e', b's' | b'd' | b'c', ..] => true,
+        [b'a' | b'u', b'r', b'n', b':', ..] | [b'i', b'd', b'_', b'r' | b'e', b's' | b'd' | b'c', ..] => true,
         // An address on a blockchain.
         [b'0', b'x', digits @ ..] if digits.len() == 40 => true,
         [b'/', ..] if folders() >= 1 || !is_random(value) => true,

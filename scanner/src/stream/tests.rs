@@ -178,3 +178,14 @@ fn the_window_stays_small_on_one_endless_line() {
         }
     }
 }
+
+#[test]
+fn a_placeholder_is_no_cue_for_a_second_pass() {
+    let scanner = Scanner::new(Settings::at(Level::Aggressive));
+    let token = Generator(1).alphanumeric(32);
+    for text in
+        ["[PHONE_1]\t44444444", "[[PII_PHONE_3f9a2c1d]] 5698 7654 3", "[SSN_1],078051120", &format!("{token}[ORG_1]")]
+    {
+        assert_eq!(scanner.find(text.as_bytes()), [], "{text}");
+    }
+}
