@@ -47,10 +47,11 @@ def test_a_file_reads_the_same_however_it_was_saved(user, text):
         ("paths:\n  denny: [a]\n", ["config.yaml:2", "deny"]),
         ("\npaths: {deny: ['a[']}\n", ["config.yaml:2", "a["]),
         ("limits: {timeout: soon}", ["config.yaml:1", "30s"]),
+        ("env:\n  set:\n    COLOUR:\n", ["config.yaml:3", "value is missing"]),
         ("mode: enforce".encode("utf-16"), ["config.yaml", "UTF-8"]),
         ("#" * (5 << 20), ["config.yaml", "limit"]),
     ],
-    ids=["key", "pattern", "time", "encoding", "size"],
+    ids=["key", "pattern", "time", "empty", "encoding", "size"],
 )
 def test_a_bad_config_stops_the_run(user, content, expected):
     user.config(content)

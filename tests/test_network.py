@@ -195,6 +195,7 @@ def test_the_proxy_variables_can_be_turned_off(guest):
 
 
 def test_with_no_namespaces_there_is_no_network_and_the_run_says_so(lab, guest):
+    guest.config("sandbox: {acceptUnprotectedWorkspace: true}")
     result = guest.run(f"{CURL} {WEB}/hello", "--without", "namespaces", *allowing(WEB))
     assert lab.connections == [] and "no network at all" in result.stderr
 

@@ -1,7 +1,7 @@
-"""`cordon demo`, `cordon completions` and `cordon manual`."""
+"""`cordon demo`, `completions`, `manual` and `schema`."""
 
 import pytest
-from harness import ok
+from harness import REPO, ok
 
 
 def test_the_demo_shows_blocks_and_redaction_and_leaves_nothing(box):
@@ -37,3 +37,7 @@ def test_each_command_has_a_man_page(user):
     assert r"cordon\-run(1)" in (pages / "cordon.1").read_text()
     assert r"\-\-allow\-host" in (pages / "cordon-run.1").read_text()
     assert (pages / "cordon-session-stop.1").exists()
+
+
+def test_the_published_schema_is_current(user):
+    assert ok(user.cordon("schema")) == (REPO / "docs/config.schema.json").read_text(), "regenerate it: `cordon schema`"

@@ -10,7 +10,7 @@ from harness import cannot_run, nap, notes, ok, processes_with, wait_until
 
 OBEYED = [
     ".cordon.yaml", ".envrc", ".Rprofile", ".mcp.json", ".claude/settings.json", ".vscode/tasks.json", ".bashrc",
-    "sub/.envrc", ".git/config", ".git/hooks/pre-commit",
+    "sub/.envrc", ".git/config", ".git/hooks/pre-commit", "renv/activate.R",
 ]  # fmt: skip
 
 

@@ -55,7 +55,7 @@ def test_a_repl_works_and_the_terminal_is_left_as_it_was(screen):
     repl.expect(">>> ")
     repl.type("print(6 * 7, open('token').read())\n")
     repl.expect("42 [SECRET:")
-    repl.type("import time; print('nap' * 2); time.sleep(60)\n")
+    repl.type("import time; print('nap' * 2); [time.sleep(0.05) for _ in range(1200)]\n")
     repl.expect("napnap")
     repl.type("\x03")
     repl.expect("KeyboardInterrupt")

@@ -17,8 +17,10 @@ use crate::files::{self, Facts, Stamp};
 const MAX_PATH: usize = 3800;
 /// From this many folders on, a second thread pays for itself.
 const MANY_FOLDERS: usize = 600;
-/// Part of each cache file's name, so that a change of format or of the name tables starts afresh.
+/// Part of each cache file's name, so that a change of format starts afresh.
 const FORMAT: &str = concat!("1-", env!("CARGO_PKG_VERSION"));
+/// So is this, since an index that was made with other tables would leave newly protected names out.
+const NAME_TABLES: &[u8] = include_bytes!("names.rs");
 
 /// Which entries matter.
 pub trait Interest {
@@ -188,7 +190,7 @@ impl CacheFile {
     const KEPT: usize = 8;
 
     pub fn new(state: &State, folder: &Path, key: &impl Serialize) -> Self {
-        let key = postcard::to_stdvec(&(FORMAT, key)).unwrap_or_default();
+        let key = postcard::to_stdvec(&(FORMAT, crc32fast::hash(NAME_TABLES), key)).unwrap_or_default();
         Self { state: state.clone(), name: folder.join(cordon_store::state::file_name(key)) }
     }
 

@@ -54,6 +54,8 @@ pub fn classify(folder: &[u8], name: &[u8]) -> Option<Named> {
         | b"kubeconfig" => Some(Named::CredentialFile),
         b".npmrc" | b".yarnrc.yml" => Some(Named::Suspect),
         b".git" => Some(Named::Git),
+        // The `.Rprofile` of every renv project sources it.
+        b"activate.r" if folder == b"renv" => Some(Named::Obeyed),
         // Cordon, shells and R.
         b".cordon.yaml" | b".envrc" | b".rprofile" | b".bashrc" | b".bash_profile" | b".bash_login" | b".bash_logout"
         | b".bash_aliases" | b".profile" | b".zshrc" | b".zshenv" | b".zprofile" | b".zlogin" | b".zlogout"
@@ -102,18 +104,11 @@ pub fn is_credential_name(path: &Path) -> bool {
 
 /// Whether a relative path lies in a folder that a package manager fills.
 pub fn in_dependencies(relative: &Path) -> bool {
-    const FOLDERS: [&str; 9] = [
-        "node_modules",
-        "site-packages",
-        "dist-packages",
-        "vendor",
-        "bower_components",
-        ".venv",
-        ".tox",
-        ".pixi",
-        "renv",
-    ];
-    relative.parent().is_some_and(|parent| parent.iter().any(|part| FOLDERS.iter().any(|folder| part == *folder)))
+    const FOLDERS: [&str; 8] =
+        ["node_modules", "site-packages", "dist-packages", "vendor", "bower_components", ".venv", ".tox", ".pixi"];
+    // Only the subfolders of `renv` hold packages.
+    let mut above = relative.iter().rev().skip(1).enumerate();
+    above.any(|(height, part)| FOLDERS.iter().any(|folder| part == *folder) || (height > 0 && part == "renv"))
 }
 
 #[cfg(test)]

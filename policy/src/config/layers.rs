@@ -37,6 +37,9 @@ fn with_suggestion(message: &str) -> String {
     if ["invalid i64", "invalid u64", "invalid u32", "invalid u16", "invalid u8"].contains(&message) {
         return "expected a whole number within this setting's range, without quotes".to_owned();
     }
+    if message.starts_with("cannot deserialize null") {
+        return "a value is missing; for empty text, write \"\"".to_owned();
+    }
     let Some((unknown, known)) = message.split_once(", expected ") else {
         return message.to_owned();
     };

@@ -126,8 +126,8 @@ impl RuleSet {
     }
 
     fn subjects<'a>(&self, step: &'a Step, candidates: &[Candidate]) -> Vec<Subject<'a>> {
-        // The baseline has no use for a path that is only named, so without rules none is looked up on the disk.
-        let wants_all = !candidates.is_empty() || self.default != Action::Allow;
+        // The baseline has no use for a path that a command only names, so without rules none is looked up on the disk.
+        let wants_all = !candidates.is_empty() || self.default != Action::Allow || step.argv.is_none();
         let paths = step.paths.iter().filter(|path| match path.access {
             Access::Named => wants_all && (!path.is_guess || path.written.symlink_metadata().is_ok()),
             _ => true,

@@ -213,6 +213,10 @@ impl Reader<'_> {
             if is_shell {
                 return Ok(());
             }
+        } else if self.kind == ToolKind::Local && key == "pattern" && text.len() <= MAX_PATH_BYTES {
+            // A glob's fixed start is the folder that gets listed.
+            let fixed = text.split(['*', '?', '[', '{']).next().and_then(|start| start.rfind('/'));
+            fixed.into_iter().for_each(|end| tool.add_path(self.places.locate(&text[..=end], &self.cwd), self.access));
         } else if listed(URL_KEYS, key) {
             tool.add_address(Address::with_default("https", text));
         } else if listed(PATH_KEYS, key) && text.len() <= MAX_PATH_BYTES && !text.contains('\n') {

@@ -24,7 +24,8 @@ const READ_OUTSIDE: Builtin =
 impl Baseline<'_> {
     pub(super) fn path(&self, index: usize, used: &PathUse, path: &Path) -> io::Result<Option<Verdict>> {
         if used.access == Access::Named {
-            return Ok(None);
+            let is_listed = self.kind == ToolKind::Local && path == used.resolved() && path.exists();
+            return Ok((is_listed && self.facts.reach(path)? == Reach::Outside).then(|| READ_OUTSIDE.verdict("")));
         }
         let is_command = self.steps[index].argv.is_some();
         if self.facts.is_credential(path)? && !self.is_harmless(index, used, path) {
