@@ -21,6 +21,14 @@ struct Init {
     namespaces: bool,
 }
 
+impl Init {
+    /// Gives up, and hears whether PID 1 had failed first. Once it has exited, its files in `/proc` refuse everything.
+    fn failure(&self) -> Option<Error> {
+        rustix::net::shutdown(&self.control, rustix::net::Shutdown::Write).ok()?;
+        self.control.receive::<Result<(), Error>>().ok()?.0.err().filter(|error| error.errno.is_some())
+    }
+}
+
 impl Drop for Init {
     fn drop(&mut self) {
         // Without a PID namespace, only PID 1 itself can end its descendants: it does when its channel closes.
@@ -65,10 +73,11 @@ impl Nascent {
         let Self { init, opener } = self;
         let mut trees = Vec::new();
         if init.namespaces {
-            identity::map(init.pid, plan.shift)?;
+            identity::map(init.pid, plan.shift).map_err(|error| init.failure().unwrap_or(error))?;
             // Only the real root may map a mount's ids.
             if plan.shift.is_some() {
-                trees = root::open_sources(plan, Some(identity::namespace(init.pid)?.as_fd()))?;
+                let namespace = identity::namespace(init.pid).map_err(|error| init.failure().unwrap_or(error))?;
+                trees = root::open_sources(plan, Some(namespace.as_fd()))?;
             }
         }
         // If PID 1 has already failed, its answer says why.
