@@ -122,7 +122,8 @@ def test_without_namespaces_the_losses_are_declared_and_output_is_still_scanned(
     fallback.write(".env", f"API_TOKEN={token()}\n")
     result, report = reported(fallback, "cat .env; echo 'use x' >.envrc")
     assert ok(result).startswith("API_TOKEN=[SECRET:") and not (fallback.ws / ".envrc").exists()
-    assert {"hiddenFiles", "readOnlyFiles", "network", "fileMetadata", "processCap"} <= lost(report)
+    assert {"hiddenFiles", "readOnlyFiles", "network", "fileMetadata"} <= lost(report)
+    assert ("processCap" in lost(report)) == (report["enforced"]["cgroup"] is None)
     assert ("rootIdentity" in lost(report)) == (fallback.uid is None)
 
     host = fallback.start("sleep", "99")

@@ -26,6 +26,13 @@ def test_processes_and_tmp_are_capped_by_default_without_a_cgroup(box):
     assert (report["enforced"]["pids"], report["enforced"]["cgroup"], report["limit"]) == (DEFAULT_PIDS, None, None)
 
 
+def test_without_namespaces_a_cgroup_caps_processes_by_default_if_cordon_can_make_one(root):
+    root.config("sandbox: {without: [namespaces], acceptUnprotectedWorkspace: true}")
+    can_make = reported(root, "true", "--pids", 50)[1]["enforced"]["cgroup"] != "systemdScope"
+    result, report = reported(root, "cat /proc/self/cgroup")
+    assert ("/cordon-" in ok(result), report["enforced"]["pids"]) == (can_make, DEFAULT_PIDS if can_make else None)
+
+
 def test_pids_refuses_the_thread_past_the_limit_and_says_so(box):
     assert reported(box, SLEEPERS.format(9), "--pids", 10)[0].returncode == 0
     result, report = reported(box, SLEEPERS.format(10), "--pids", 10)

@@ -87,6 +87,13 @@ impl Enclosure {
         Ok((nascent?, Self { place: Some(place), holders, ..Self::default() }))
     }
 
+    /// Like [`Self::start`], with a cap of `pids` that nobody asked for. `None` unless Cordon can make the cgroup itself.
+    pub fn with_default(limits: &Limits, pids: u32, namespaces: bool) -> Option<(Nascent, Self)> {
+        let (made, holders) = Made::new(&Caps::of(&Limits { pids: pids.try_into().ok(), ..limits.clone() }, 1)).ok()?;
+        let nascent = made.start(namespaces).ok()?.ok()?;
+        Some((nascent, Self { place: Some(Place::Made(made)), holders, ..Self::default() }))
+    }
+
     pub fn none(namespaces: bool) -> Result<(Nascent, Self), Error> {
         Ok((Nascent::start(namespaces, Birthplace::Joining(&[]))?, Self::default()))
     }

@@ -4,7 +4,7 @@ use anyhow::{anyhow, bail, ensure};
 use cordon_guard::Context;
 use cordon_limits::{Enclosure, Resource};
 use cordon_plan::{Layout, Relocation, Warden};
-use cordon_policy::config::{Config, DEFAULT_PIDS, KernelLayer, Limits, Size};
+use cordon_policy::config::{Backend, Config, DEFAULT_PIDS, KernelLayer, Limits, Size};
 use cordon_shim::{Access, Content, MIN_LANDLOCK_ABI, Mount, Nascent, Plan, Sandbox, Source, Stage, landlock_abi};
 use rustix::process::{geteuid, getrlimit};
 
@@ -40,10 +40,24 @@ pub fn has_namespaces(config: &Config) -> bool {
 /// There is no `config` for a command that is not confined.
 pub fn begin(config: Option<&Config>) -> anyhow::Result<Begun> {
     config.map(check).transpose()?;
-    let started = match config {
-        Some(config) => Enclosure::start(&config.limits, config.sandbox.backend, has_namespaces(config)),
-        None => Enclosure::none(false),
-    };
+    explained(config.map_or_else(|| Enclosure::none(false), |config| enclose(config, has_namespaces(config))))
+}
+
+/// Unless the kernel `counts` the sandbox's processes by itself, the default cap takes a cgroup.
+fn enclose(config: &Config, counts: bool) -> Result<(Nascent, Enclosure), cordon_limits::Error> {
+    let (limits, backend, namespaces) = (&config.limits, config.sandbox.backend, has_namespaces(config));
+    let is_uncapped = !counts && limits.pids.is_none() && backend == Backend::Native;
+    let capped = is_uncapped.then(|| Enclosure::with_default(limits, default_pids(), namespaces)).flatten();
+    capped.map_or_else(|| Enclosure::start(limits, backend, namespaces), Ok)
+}
+
+/// On a small machine, the user's other processes need their share.
+fn default_pids() -> u32 {
+    let share = getrlimit(rustix::process::Resource::Nproc).current.and_then(|all| u32::try_from(all / 2).ok());
+    DEFAULT_PIDS.min(share.unwrap_or(u32::MAX))
+}
+
+fn explained(started: Result<(Nascent, Enclosure), cordon_limits::Error>) -> anyhow::Result<Begun> {
     match started {
         Ok((nascent, enclosure)) => Ok(Begun { nascent, enclosure }),
         Err(cordon_limits::Error::Sandbox(error)) => Err(with_remedy(error)),
@@ -106,7 +120,7 @@ pub fn confined(mut begun: Begun, context: &Context) -> anyhow::Result<Built> {
             Err(error) if error.stage == Stage::Moved && attempt < ATTEMPTS => warden.refresh(),
             Err(error) => return Err(with_remedy(error)),
         }
-        begun = begin(Some(config))?;
+        begun = explained(enclose(config, layout.shift))?;
     }
     unreachable!("the attempts are bounded")
 }
@@ -115,9 +129,7 @@ pub fn confined(mut begun: Begun, context: &Context) -> anyhow::Result<Built> {
 fn limit(plan: &mut Plan, config: &Config, enclosure: &Enclosure) -> anyhow::Result<Enforced> {
     let (limits, namespaces) = (&config.limits, has_namespaces(config));
     let stays_root = plan.shift.is_none() && geteuid().is_root();
-    // On a small machine, the user's other processes need their share.
-    let share = getrlimit(rustix::process::Resource::Nproc).current.and_then(|all| u32::try_from(all / 2).ok());
-    let pids = limits.pids.map_or(DEFAULT_PIDS.min(share.unwrap_or(u32::MAX)), Into::into);
+    let pids = limits.pids.map_or_else(default_pids, Into::into);
     // The kernel counts processes for each user namespace, but lets the real root off. PID 1 is one more.
     plan.processes = (namespaces && !stays_root && !enclosure.holds(Resource::Pids)).then_some(u64::from(pids) + 1);
     let caps_pids = plan.processes.is_some() || enclosure.holds(Resource::Pids);
