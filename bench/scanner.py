@@ -173,7 +173,9 @@ def rows(folder: Path, cordon: str, size: int) -> Iterator[tuple[str, str, str, 
     )
     for name, pieces in ORDINARY.items():
         megabytes = write(data, pieces, size).stat().st_size / MB
-        theirs = f"{megabytes / (best(folder, [*peer, data]) - peer_start):.0f} MB/s" if kingfisher else "-"
+        scanning = best(folder, [*peer, data]) - peer_start if kingfisher else 0.0
+        # Its start-up varies by about a quarter.
+        theirs = f"{megabytes / scanning:.0f} MB/s" if scanning > peer_start / 4 else "not measurable"
         for level, target in [("balanced", "1000 MB/s, 2.5 times the peer"), ("aggressive", "400 MB/s")]:
             seconds = best(folder, [cordon, "redact", "--level", level, data])
             yield f"`redact`, {level}, {name}", f"{megabytes / seconds:.0f} MB/s", theirs, target
