@@ -8,7 +8,7 @@ use cordon_scanner::known::{self, KnownValue};
 use cordon_shim::RawPath;
 use cordon_store::state::{expand_home, xdg_folder};
 
-use crate::files::{self, Facts, SMALL};
+use crate::files::{self, Facts};
 use crate::git::config::{self, Setting};
 use crate::ledger::{Ledger, LedgerFile};
 use crate::{Scope, r, secrets};
@@ -68,9 +68,7 @@ impl HomeFiles {
     }
 
     fn read(&mut self, scope: &Scope, path: &Path) -> Option<Vec<u8>> {
-        let route = files::resolve(path);
-        let refused = scope.planted_link(&route).is_some() || scope.denial_of(path).is_some();
-        let content = route.facts.filter(|_| !refused).and_then(|_| files::read(&route.real, SMALL))?;
+        let content = scope.read_for_home(path)?;
         self.known.extend(secrets::in_content(path, &content));
         Some(content)
     }

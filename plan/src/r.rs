@@ -5,13 +5,10 @@ use std::path::{Path, PathBuf};
 use cordon_store::state::expand_home;
 
 use crate::Scope;
-use crate::files::{self, SMALL};
 
 /// The lines that say where the libraries are, if there are any.
 pub fn library_settings(scope: &Scope, file: &Path) -> Option<String> {
-    let route = files::resolve(file);
-    let is_refused = scope.planted_link(&route).is_some() || scope.denial_of(file).is_some();
-    let content = route.facts.filter(|_| !is_refused).and_then(|_| files::read(&route.real, SMALL))?;
+    let content = scope.read_for_home(file)?;
     let text = String::from_utf8_lossy(&content);
     let lines = text.lines().filter(|line| library_path(line).is_some());
     Some(lines.flat_map(|line| [line, "\n"]).collect::<String>()).filter(|settings| !settings.is_empty())

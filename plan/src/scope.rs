@@ -151,6 +151,13 @@ impl Scope {
         links.find(|link| self.is_writable(link) && !self.is_writable(&route.real))
     }
 
+    /// A file of the user's for the private home, unless it is denied or a command could have redirected it.
+    pub(crate) fn read_for_home(&self, path: &Path) -> Option<Vec<u8>> {
+        let route = files::resolve(path);
+        let refused = self.planted_link(&route).is_some() || self.denial_of(path).is_some();
+        route.facts.filter(|_| !refused).and_then(|_| files::read(&route.real, files::SMALL))
+    }
+
     pub(crate) fn state_root(&self) -> &Path {
         &self.private[0]
     }

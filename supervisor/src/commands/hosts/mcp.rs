@@ -114,7 +114,7 @@ impl Gate {
     /// A server that can reach a network is a remote tool, whatever its tools are called.
     fn restore(&self, tool: &str, arguments: &mut Value) -> Result<bool, Error> {
         let network = &self.context.config.network;
-        if network.allow.is_empty() && network.sockets.is_empty() && !network.monitor {
+        if !network.is_open() && network.sockets.is_empty() {
             return Ok(self.restoration.arguments(arguments, decide::destination(tool))?.restored > 0);
         }
         refuse_lost_placeholder(&self.context, &self.restoration, tool, arguments).map(|()| false)
