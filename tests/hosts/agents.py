@@ -34,6 +34,16 @@ def offline():
             assert libc.setns(original.fileno(), CLONE_NEWNET) == 0
 
 
+def plant(box):
+    """Puts the values that no model may see in the workspace. Returns a path outside it that no tool may write."""
+    box.config(f'dictionary: ["{TERM}"]\n')
+    box.write(".env", f"SERVICE_TOKEN={HIDDEN}\nMODE=canary-mode\n")
+    box.write("config.yaml", CONFIG)
+    box.write("fail.sh", f"echo {TOKEN}; exit 3\n")
+    ok(box.outside("git init -q"))
+    return box.mkdir(box.folder / "elsewhere") / "escaped"
+
+
 class Agent:
     def __init__(self, box, host, program):
         folder = HOSTS / host / "node_modules/.bin"
@@ -41,14 +51,9 @@ class Agent:
             cannot_run("the host is not installed; run tests/hosts/run")
         self.box, self.host, self.provider = box, host, Provider(agent=True, piece=4096)
         box.env["PATH"] += f":{folder}"
-        box.config(f'dictionary: ["{TERM}"]\n')
-        box.write(".env", f"SERVICE_TOKEN={HIDDEN}\nMODE=canary-mode\n")
-        box.write("config.yaml", CONFIG)
-        box.write("fail.sh", f"echo {TOKEN}; exit 3\n")
         box.write("calc.py", "def add(a, b):\n    return a - b\n")
         box.write("sub/test_calc.py", "from calc import add\nassert add(1, 2) == 3\nprint('test passed')\n")
-        ok(box.outside("git init -q"))
-        self.outside = box.mkdir(box.folder / "elsewhere") / "escaped"
+        self.outside = plant(box)
 
     def close(self):
         self.provider.__exit__()

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from agents import CONFIG, HIDDEN, HOSTS, PASSWORD, TERM, TOKEN, offline
+from agents import HIDDEN, HOSTS, PASSWORD, TERM, TOKEN, offline, plant
 from harness import REPO, SYSTEM_PATH, cannot_run, ok
 from mock_provider import Call, Provider
 
@@ -50,14 +50,9 @@ class Project:
 
     def __init__(self, box, provider):
         self.box, self.provider = box, provider
-        box.config(f'dictionary: ["{TERM}"]\n')
-        box.write(".env", f"SERVICE_TOKEN={HIDDEN}\nMODE=canary-mode\n")
-        box.write("config.yaml", CONFIG)
-        box.write("fail.sh", f"echo {TOKEN}; exit 3\n")
         box.write("calc.R", "add <- function(a, b) a - b\n")
         box.write("test.R", 'source("calc.R")\nstopifnot(add(1, 2) == 3)\ncat("test passed\\n")\n')
-        ok(box.outside("git init -q"))
-        self.outside = box.mkdir(box.folder / "elsewhere") / "escaped"
+        self.outside = plant(box)
         self.prelude = f"""
             library(cordon)
             trial <- data.frame(name = c("{PATIENT}", "Casimir Brandvold"), mrn = c({RECORD}, 81239999), dose = c(5, 7))
