@@ -1,5 +1,6 @@
 """The gateway as an HTTP proxy: who may use it, and what carries through."""
 
+import contextlib
 import gzip
 import json
 import socket
@@ -178,8 +179,10 @@ def test_an_upstream_proxy_is_used(user, private_provider):
     class Tunnel(socketserver.BaseRequestHandler):
         def handle(self):
             def copy(source, sink):
-                while data := source.recv(65536):
-                    sink.sendall(data)
+                # Either end may hang up first.
+                with contextlib.suppress(OSError):
+                    while data := source.recv(65536):
+                        sink.sendall(data)
 
             heads.append(self.request.recv(65536).decode())
             with socket.create_connection(("127.0.0.1", private_provider.port)) as server:

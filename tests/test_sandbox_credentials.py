@@ -2,10 +2,11 @@
 
 import os
 import socket
+import subprocess
 import time
 
 import pytest
-from harness import CANARY, noise, notes, ok, token, wait_until
+from harness import CANARY, SLOWNESS, noise, notes, ok, token, wait_until
 
 NAMES = [
     ".env", ".env.local", "a/b/c/.ENV.production", ".Renviron", ".ssh/key", "deploy/.aws/credentials", ".gnupg/ring",
@@ -120,17 +121,49 @@ def test_what_the_user_saves_during_a_command_is_not_the_sandboxes(bare):
 
 
 @pytest.mark.parametrize(
-    "save", ["echo $C > new; mv new .env", "mv .env .env~; echo $C > .env", "rm .env; echo $C > .env"]
+    "save",
+    [
+        "echo $C > new; mv new app/.env",
+        "mv app/.env old; echo $C > app/.env",
+        "rm app/.env; echo $C > app/.env",
+        "rm app/.env; sleep 0.3; echo $C > app/.env",
+        # The file is the same one, and only its mount has gone.
+        "ln app/.env same; rm app/.env; echo $C > same; mv same app/.env",
+        "mkdir new; echo $C > new/.env; rm -r app; mv new app",
+        "mkdir new; echo $C > new/.env; rm -r app; sleep 0.3; mv new app",
+    ],
 )
 def test_a_file_that_the_host_replaces_is_covered_again_during_the_run(bare, save):
-    bare.write(".env", "old\n")
-    script = "touch started; until [ -e go ]; do sleep 0.02; done; until [ ! -r .env ]; do sleep 0.02; done; cat .env"
+    bare.write("app/.env", "old\n")
+    script = "touch started; until [ -e go ] && [ ! -r app/.env ]; do sleep 0.02; done; cat app/.env"
     running = bare.start(bare.binary, "run", "--timeout", "60s", "-c", script)
     wait_until((bare.ws / "started").exists)
     ok(bare.outside(save + "; touch go", env={"C": CANARY}))
     out, err = running.communicate()
     assert (running.returncode, out) == (1, ""), err
     assert "Permission denied" in err
+    bare.denied("cat app/.env")
+
+
+def test_a_file_is_covered_again_however_soon_after_its_deletion_the_host_writes_it(bare):
+    """The new file comes before, during or after the survey that the deletion sets off."""
+    file = bare.write(".env", "old\n")
+    script = "echo ready; while read -r; do until [ ! -r .env ]; do sleep 0.005; done; echo covered; done"
+    running = bare.start(bare.binary, "run", "--timeout", f"{60 * SLOWNESS:.0f}s", "-c", script, stdin=subprocess.PIPE)
+    assert running.stdout.readline() == "ready\n"
+    for microseconds in range(0, 1500, 15):
+        file.unlink()
+        time.sleep(microseconds / 1e6)
+        file.write_text(CANARY)
+        print(file=running.stdin, flush=True)
+        assert running.stdout.readline() == "covered\n", microseconds
+
+
+def test_a_session_covers_a_file_whose_mount_went_between_commands(bare):
+    bare.write(".env", CANARY)
+    ok(bare.run("true", "--session", "s"))
+    ok(bare.outside("ln .env same; rm .env; mv same .env"))
+    bare.denied("cat .env", "--session", "s")
 
 
 def test_host_sockets_and_fifos_in_the_workspace_are_masked_and_the_sandboxes_own_are_not(bare):

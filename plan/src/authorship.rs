@@ -31,6 +31,8 @@ pub fn is_own(scope: &Scope, path: &Path, facts: &Facts, was_own: bool, ran: Opt
         FileType::Socket => return !system::host_sockets().iter().any(|socket| name_of(socket) == name_of(path)),
         _ if scope.in_dependencies(path) => return true,
         FileType::RegularFile if facts.links > 1 => return false,
+        // The user may be in the middle of saving it, and a write within the same tick would keep its stamp.
+        FileType::RegularFile if ran.is_none() && !facts.stamp.is_settled() => return false,
         FileType::RegularFile if facts.size == 0 || copies_a_template(path) => return true,
         _ => {}
     }

@@ -5,6 +5,7 @@
 //! the system folders and the private home.
 
 mod authorship;
+mod covered;
 pub mod environment;
 mod explain;
 mod files;

@@ -1,7 +1,6 @@
 //! Keeps one sandbox's covers in step with the disk, and sweeps up after its commands.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ffi::OsString;
+use std::collections::BTreeSet;
 use std::fs::Permissions;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -13,13 +12,14 @@ use cordon_shim::{Cover, Veil};
 use rustix::fs::{CWD, OFlags};
 
 use crate::authorship::{self, Ran, TICK};
+use crate::covered::{Covered, Place, place};
 use crate::files::{self, Facts, Stamp, Time, time_of};
 use crate::git::{Repository, Reverts};
 use crate::ledger::{Ledger, Origin};
 use crate::presence::Presence;
 use crate::survey::{Guard, Item, Secret};
 use crate::sweep::{Sweep, Verdict};
-use crate::veil::{MAX_LEAVES, Memory, Veiled};
+use crate::veil::{MAX_LEAVES, Memory};
 use crate::{Lookout, Scope};
 
 /// Removing one planted file can bring another to light, as can opening a folder. This bounds that.
@@ -28,28 +28,10 @@ const ROUNDS: usize = 64;
 /// This file, in a workspace's part of the state folder, says that the workspace has been a git work tree.
 pub const WORK_TREE_MARK: &str = "work-tree";
 
-/// A name in a folder, which stays the same when a folder above is renamed.
-type Place = (u64, OsString);
-
-fn place(path: &Path, parent: u64) -> Place {
-    (parent, path.file_name().unwrap_or_default().to_owned())
-}
-
-struct Covered {
-    path: PathBuf,
-    /// `None` once the host has deleted it.
-    identity: Option<Stamp>,
-    veil: Veil,
-    secret: bool,
-}
-
 pub struct Warden {
     pub(crate) lookout: Lookout,
     pub(crate) presence: Presence,
-    /// No command can replace a mount point, so whatever is in one of these places is the host's.
-    covered: HashMap<Place, Covered>,
-    /// Each file that has had a cover, in case a survey missed it for a moment.
-    ever_covered: HashSet<Stamp>,
+    covered: Covered,
     /// Since when processes have been alive in the sandbox, if any are.
     exposed: Option<SystemTime>,
     /// The survey has changed since it was last checked.
@@ -71,17 +53,8 @@ impl Warden {
         if presence.has_company {
             lookout.wait_out_moves()?;
         }
-        let (checked, covered, notes) = (lookout.memory.clone(), HashMap::new(), Vec::new());
-        let mut warden = Self {
-            lookout,
-            presence,
-            covered,
-            ever_covered: HashSet::new(),
-            exposed: None,
-            unchecked: false,
-            checked,
-            notes,
-        };
+        let (checked, covered, notes) = (lookout.memory.clone(), Covered::default(), Vec::new());
+        let mut warden = Self { lookout, presence, covered, exposed: None, unchecked: false, checked, notes };
         if let Some((since, until)) = warden.presence.crash() {
             let origins = warden.lookout.ledger.origins.values();
             let places: BTreeSet<Place> = origins.map(|origin| place(&origin.path, origin.parent)).collect();
@@ -117,67 +90,43 @@ impl Warden {
 
     /// The covers that the sandbox lacks. Call [`Self::confirm`] once they are in place.
     pub fn missing(&self) -> Vec<Cover> {
-        self.lacking().map(|(path, veiled)| cover(path, veiled)).collect()
-    }
-
-    fn lacking(&self) -> impl Iterator<Item = (&PathBuf, &Veiled)> {
-        self.lookout.veils.by_path.iter().filter(|(path, Veiled { item, veil })| {
-            self.covered.get(&place(path, item.parent)).is_none_or(|covered| {
-                // Binding a mask onto itself would change nothing.
-                let outdated = covered.veil != *veil && matches!(veil, Veil::Hide | Veil::Replace(_));
-                covered.identity != Some(item.facts.identity()) || outdated
-            })
-        })
+        self.covered.missing(&self.lookout)
     }
 
     pub fn confirm(&mut self, covers: &[Cover]) {
-        for cover in covers {
-            if let Some(Veiled { item, veil }) = self.lookout.veils.by_path.get(&*cover.path) {
-                let (path, identity) = (cover.path.to_path_buf(), Some(item.facts.identity()));
-                let covered = Covered { path, identity, veil: veil.clone(), secret: item.secret.is_some() };
-                self.ever_covered.extend(identity.filter(|identity| identity.changed != 0));
-                self.covered.insert(place(&cover.path, item.parent), covered);
-            }
-        }
+        self.covered.confirm(covers, &self.lookout);
     }
 
-    /// While a command runs: the covers for files that the host has replaced, which drops their mounts.
+    /// To be called when the sandbox's mounts have changed.
+    pub fn doubt(&mut self) {
+        self.covered.doubt();
+    }
+
+    /// Settles such doubts, given whether the sandbox has a mount on a file, or `None` where it has no such file.
+    pub fn inspect(&mut self, is_mounted: impl Fn(&Path) -> Option<bool>) {
+        self.covered.inspect(is_mounted);
+    }
+
+    /// Whether the host could put a credential in the place of a covered one.
+    pub fn covers_secrets(&self) -> bool {
+        self.covered.has_secrets()
+    }
+
+    /// While a command runs: the covers for files that the host has replaced.
     pub fn mend(&mut self) -> Vec<Cover> {
-        if self
-            .covered
-            .values()
-            .all(|covered| Facts::of(&covered.path).map(|facts| facts.identity()) == covered.identity)
-        {
+        if self.covered.is_intact() {
             return Vec::new();
         }
         self.refresh();
-        let replaced =
-            self.lacking().filter(|(path, veiled)| self.covered.contains_key(&place(path, veiled.item.parent)));
-        replaced.map(|(path, veiled)| cover(path, veiled)).collect()
+        self.covered.lost(&self.lookout)
     }
 
     /// Looks at the disk again, after a cover found that its file had moved.
     pub fn refresh(&mut self) {
-        if !self.lookout.refresh() {
-            return;
+        if self.lookout.refresh() {
+            self.unchecked = true;
+            self.covered.follow(&self.lookout);
         }
-        self.unchecked = true;
-        let (survey, veils) = (&self.lookout.survey, &self.lookout.veils);
-        let items = survey.items.iter().chain(veils.by_path.iter().map(|(path, veiled)| (path, &veiled.item)));
-        let present: HashMap<Place, &PathBuf> = items.map(|(path, item)| (place(path, item.parent), path)).collect();
-        let all_in_sight = !survey.items.values().any(|item| item.secret == Some(Secret::Unlistable));
-        // Once the host has deleted a file, a command can create one in its place. A credential there is hidden anyway.
-        self.covered.retain(|place, covered| match present.get(place) {
-            Some(path) => {
-                covered.path.clone_from(path);
-                true
-            }
-            None if covered.secret && Facts::of(&covered.path).is_none() => {
-                covered.identity = None;
-                true
-            }
-            None => !all_in_sight,
-        });
     }
 
     /// Between commands: quarantines what they planted, and learns what they wrote. `alone` if no process is left.
@@ -191,7 +140,7 @@ impl Warden {
                 swept?;
                 self.find_reverts(ran.map_or(since, |ran| time_of(ran.started)) - TICK)?;
             }
-            self.covered.retain(|_, covered| covered.identity.is_some());
+            self.covered.forget_deleted();
             self.remember()?;
             self.checked = self.lookout.memory.clone();
         }
@@ -205,15 +154,8 @@ impl Warden {
         self.lookout.save();
     }
 
-    /// Whether a mount has kept commands from changing `path`.
     fn is_covered(&self, path: &Path, item: &Item) -> bool {
-        let items = &self.lookout.survey.items;
-        let above =
-            path.ancestors().skip(1).filter_map(|above| self.covered.get(&place(above, items.get(above)?.parent)));
-        let own = self.covered.get(&place(path, item.parent));
-        own.is_some_and(|covered| covered.identity.is_some() || item.guard.is_none())
-            || self.ever_covered.contains(&item.facts.identity())
-            || above.into_iter().any(|covered| covered.veil != Veil::Pin)
+        self.covered.shields(path, item, &self.lookout.survey)
     }
 
     fn sweep_own(&mut self, since: Time, ran: Option<&Ran>) -> io::Result<()> {
@@ -354,9 +296,10 @@ impl Warden {
         let mut outdated = ledger.outdated.clone();
         let is_frozen = |path: &Path| {
             let frozen = |it: &Path| {
-                veils.by_path.get(it).is_some_and(|veiled| {
-                    self.covered.contains_key(&place(it, veiled.item.parent)) && veiled.veil == Veil::ReadOnly
-                })
+                veils
+                    .by_path
+                    .get(it)
+                    .is_some_and(|veiled| self.covered.has(it, &veiled.item) && veiled.veil == Veil::ReadOnly)
             };
             path.ancestors().any(frozen)
         };
@@ -398,10 +341,6 @@ impl Warden {
         }
         Ok(())
     }
-}
-
-fn cover(path: &Path, Veiled { item, veil }: &Veiled) -> Cover {
-    Cover { path: path.into(), inode: Some(item.facts.stamp.inode), veil: veil.clone() }
 }
 
 fn set_mode(folder: &OwnedFd, mode: u32) -> io::Result<()> {

@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, FromRawFd, OwnedFd};
+use std::path::Path;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::{Mode, statvfs};
+use rustix::fs::{CWD, Mode, statvfs};
 use rustix::io::retry_on_intr;
 use rustix::process::{
     DumpableBehavior, Pid, Resource, Rlimit, Signal, getpid, getrlimit, getuid, kill_process, kill_process_group,
@@ -22,7 +23,8 @@ use crate::error::{Doing, checked};
 use crate::process::{self, Signals};
 use crate::protocol::{Open, Request};
 use crate::{
-    Error, Event, Exit, Plan, SOCKET_LANDLOCK_ABI, Stage, identity, landlock, loopback, privilege, root, seccomp, spawn,
+    Error, Event, Exit, Plan, SOCKET_LANDLOCK_ABI, Stage, identity, landlock, loopback, mount, privilege, root,
+    seccomp, spawn,
 };
 
 pub fn main(control: Channel, opener: Channel, namespaces: bool, born: Result<(), Error>) -> ! {
@@ -63,6 +65,7 @@ fn set_up(control: &Channel, opener: &Channel, namespaces: bool) -> Result<(Sign
             None => sources = root::open_sources(&plan, None)?,
         }
         root::enter(&plan, sources)?;
+        handles.insert(0, mount::locate(CWD, Path::new("/")).doing(Stage::Mounts, "open the new root")?);
         plan.processes.map_or(Ok(()), cap_processes).doing(Stage::Process, "cap the number of processes")?;
     }
     // Commands run as the same user, and could otherwise read this process's memory and take its descriptors.

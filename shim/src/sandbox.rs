@@ -3,6 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustix::io::{Errno, retry_on_intr};
@@ -12,7 +13,9 @@ use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 use crate::channel::Channel;
 use crate::error::{Doing, checked};
 use crate::protocol::{Open, Request};
-use crate::{Birthplace, Command, Cover, Error, Event, Plan, Stage, birth, cover, identity, init, process, root};
+use crate::{
+    Birthplace, Command, Cover, Error, Event, Plan, Stage, birth, cover, identity, init, mount, process, root,
+};
 
 /// PID 1. Dropping it ends the sandbox, and waits until it is gone.
 struct Init {
@@ -88,9 +91,9 @@ impl Nascent {
         let (built, mut descriptors) =
             init.control.receive::<Result<(), Error>>().doing(Stage::Process, "hear from PID 1")?;
         built?;
-        let network = descriptors.split_off(descriptors.len().min(3)).try_into().ok();
-        let inside =
-            descriptors.try_into().ok().map(|[user, mount, table]: [OwnedFd; 3]| Inside { user, mount, table });
+        let network = descriptors.split_off(descriptors.len().min(4)).try_into().ok();
+        let inside = <[OwnedFd; 4]>::try_from(descriptors).ok();
+        let inside = inside.map(|[root, user, mount, table]| Inside { root, user, mount, table });
         Ok(Sandbox {
             inside,
             network,
@@ -102,6 +105,7 @@ impl Nascent {
 }
 
 struct Inside {
+    root: OwnedFd,
     user: OwnedFd,
     mount: OwnedFd,
     table: OwnedFd,
@@ -145,6 +149,11 @@ impl Sandbox {
     /// Polls as `POLLPRI` when the mounts change, as when the host replaces a covered file.
     pub fn mount_table(&self) -> Option<BorrowedFd<'_>> {
         self.inside.as_ref().map(|inside| inside.table.as_fd())
+    }
+
+    /// Whether the file that commands find at `path`, if any, has a mount on it.
+    pub fn is_mounted(&self, path: &Path) -> Option<bool> {
+        mount::locate(&self.inside.as_ref()?.root, path.strip_prefix("/").ok()?).and_then(mount::is_root).ok()
     }
 
     /// A UDP and a TCP socket in the sandbox's network, made in advance. They can be taken once.

@@ -24,6 +24,9 @@ use crate::wait::Waiting;
 /// While processes live, the disk is looked at this often, or less often where that takes long.
 const TICK: Duration = Duration::from_millis(250);
 const SLOWEST_TICK: Duration = Duration::from_millis(1500);
+/// No event tells that the host has renamed a covered file and written a new one, as editors do. Closing an inotify
+/// descriptor would add some 10 ms to a command, so hidden files are looked at this often while one runs.
+const GLANCE: Duration = Duration::from_millis(20);
 /// How long a client that was stopped halfway through a message can hold up the others.
 const CLIENT_PATIENCE: Duration = Duration::from_secs(5);
 /// The most notes that wait for the next command.
@@ -67,6 +70,7 @@ pub struct Keeper {
     inhabited: bool,
     /// When the next tick is due or, with no process, when the session ends.
     deadline: Instant,
+    glance: Instant,
     done: bool,
 }
 
@@ -89,6 +93,7 @@ impl Keeper {
             notes: Vec::new(),
             inhabited: false,
             deadline: Instant::now() + context.config.session.idle_timeout.0,
+            glance: Instant::now(),
             done: false,
         })
     }
@@ -126,7 +131,7 @@ impl Keeper {
     fn step(&mut self) -> anyhow::Result<()> {
         let mut waiting = Waiting::default();
         waiting.read(Source::Init, self.sandbox.events());
-        if let Some(table) = self.sandbox.mount_table().filter(|_| self.inhabited) {
+        if let Some(table) = self.sandbox.mount_table() {
             waiting.add(Source::Mounts, table, PollFlags::PRI);
         }
         self.network.descriptors().into_iter().for_each(|descriptor| waiting.read(Source::Network, descriptor));
@@ -141,11 +146,15 @@ impl Keeper {
             waiting.read(Source::Listener, resident.listener.as_fd());
             waiting.read(Source::Signal, resident.signals.as_fd());
         }
-        for (source, _) in waiting.until(Some(self.deadline))? {
+        let glances = !self.commands.is_empty() && self.warden.as_ref().is_some_and(Warden::covers_secrets);
+        for (source, _) in waiting.until(Some(if glances { self.glance.min(self.deadline) } else { self.deadline }))? {
             match source {
                 _ if self.done => {}
                 Source::Init => self.hear_init()?,
-                Source::Mounts => self.mend()?,
+                Source::Mounts => {
+                    self.warden.iter_mut().for_each(Warden::doubt);
+                    self.mend()?;
+                }
                 Source::Network => self.network.wake()?,
                 Source::Signal => self.done = true,
                 Source::Client(id) => self.hear_client(id)?,
@@ -162,7 +171,12 @@ impl Keeper {
                 }
             }
         }
-        if Instant::now() >= self.deadline && !self.done { self.tick() } else { Ok(()) }
+        match Instant::now() {
+            _ if self.done => Ok(()),
+            now if now >= self.deadline => self.tick(),
+            now if glances && now >= self.glance => self.mend(),
+            _ => Ok(()),
+        }
     }
 
     fn tick(&mut self) -> anyhow::Result<()> {
@@ -312,6 +326,7 @@ impl Keeper {
         self.commands.push((id, Ran { started: SystemTime::now(), text, wrote_to_disk: false }));
         if !std::mem::replace(&mut self.inhabited, true) {
             self.deadline = Instant::now() + TICK;
+            self.glance = Instant::now() + GLANCE;
         }
         Ok(self.sandbox.start(id, command, &borrowed(descriptors), self.resident.is_none())?)
     }
@@ -324,13 +339,17 @@ impl Keeper {
     }
 
     fn mend(&mut self) -> anyhow::Result<()> {
-        self.cover(Warden::mend)
+        let began = Instant::now();
+        let mended = self.cover(Warden::mend);
+        self.glance = Instant::now() + (10 * began.elapsed()).max(GLANCE);
+        mended
     }
 
     fn cover(&mut self, needed: impl Fn(&mut Warden) -> Vec<Cover>) -> anyhow::Result<()> {
         let Some(warden) = &mut self.warden else { return Ok(()) };
         let mut attempt = 1;
         loop {
+            warden.inspect(|path| self.sandbox.is_mounted(path));
             let covers = needed(warden);
             match self.sandbox.cover(&covers) {
                 Err(error) if error.stage == Stage::Moved && attempt < ATTEMPTS => warden.refresh(),
