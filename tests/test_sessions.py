@@ -34,6 +34,35 @@ def test_commands_share_tmp_loopback_and_processes(session):
     assert [entry["id"] for entry in live(session)] == ["talk 1/α", "other"]
 
 
+def test_checks_of_a_live_session_see_the_disk_and_the_settings_as_they_are_now(session):
+    """They ask its keeper, which watches the disk, in place of looking at every folder."""
+
+    def is_hidden(path):
+        call = {"tool": "read", "arguments": {"path": path}, "cwd": str(session.ws)}
+        return json.loads(ok(session.cordon("check", input=json.dumps(call))))["decision"] == "deny"
+
+    session.config("{}")
+    for name in ("notes", "data.csv"):
+        session.write(name, CANARY)
+    ok(session.run("true"))
+    assert not is_hidden("notes")
+    value = noise(14, 4).lower()
+    session.write("new/deep/.env", f"SESSION_SECRET={value}\n")
+    assert value not in ok(session.cordon("redact", input=f"got {value}"))
+    ok(session.outside("ln -s ../notes new/.netrc"))
+    assert is_hidden("notes") and not is_hidden("data.csv")
+
+    keeper = live(session)[0]["pid"]
+    os.kill(keeper, signal.SIGSTOP)
+    try:
+        ok(session.outside("rm new/.netrc"))
+        assert not is_hidden("notes")
+    finally:
+        os.kill(keeper, signal.SIGCONT)
+    session.config("paths: {deny: ['*.csv']}")
+    assert is_hidden("data.csv")
+
+
 def test_each_command_has_its_own_folder_environment_and_time_limit(session):
     sleep = nap()
     ok(session.run(f"{sleep} &", env={"FIRST": "1"}))

@@ -2,8 +2,9 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use cordon_plan::{Denial, Lookout, Scope, Standing, secrets};
+use cordon_plan::{Denial, Digest, Lookout, Scope, Standing, secrets};
 pub use cordon_plan::{is_credential_name, may_be_protected};
 use cordon_scanner::known::KnownValue;
 
@@ -23,9 +24,15 @@ pub fn scope(context: &Context) -> Result<Scope, ContextError> {
     Ok(Scope::new(&context.state, &context.workspace, &context.config, denials(context)?, &settings)?)
 }
 
-/// Surveys the workspace, which takes a walk the first time and a look at each folder after that.
+/// Asks the keeper of the context's session, if it has one. The binary sets this, since it knows how to reach keepers.
+pub static ASK_KEEPER: OnceLock<fn(&Context) -> Option<Digest>> = OnceLock::new();
+
+/// Surveys the workspace. Without a keeper, that takes a walk the first time and a look at each folder after that.
 pub fn lookout(context: &Context) -> Result<Lookout, ContextError> {
-    let mut lookout = Lookout::new(scope(context)?)?;
+    let mut lookout = match ASK_KEEPER.get().and_then(|ask| ask(context)) {
+        Some(digest) => Lookout::from_digest(scope(context)?, digest)?,
+        None => Lookout::new(scope(context)?)?,
+    };
     lookout.save();
     Ok(lookout)
 }

@@ -29,7 +29,7 @@ pub trait Interest {
     fn enter(&self, folder: &Path) -> bool;
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Folder {
     /// Relative to the tree's root.
     pub path: RawPath,
@@ -117,6 +117,12 @@ impl Index {
             stale.extend(helper.ok().and_then(|helper| helper.join().ok()).unwrap_or_else(|| check(second)));
             stale
         })
+    }
+
+    /// Only the folders that a survey reads. It cannot be refreshed.
+    pub fn abridged(&self) -> Self {
+        let matters = |folder: &&Folder| folder.git || folder.unlistable || !folder.notable.is_empty();
+        Self { folders: self.folders.iter().filter(matters).cloned().collect() }
     }
 
     /// Each notable entry, as an absolute path.

@@ -35,7 +35,7 @@ pub use authorship::Ran;
 use cordon_store::state::workspace_folder;
 pub use explain::{Explanation, Standing};
 pub use layout::Layout;
-pub use lookout::Lookout;
+pub use lookout::{Digest, Lookout};
 pub use names::{is_credential_name, may_be_protected};
 pub use patterns::Denial;
 pub use relocation::Relocation;

@@ -1,10 +1,11 @@
 //! Keeps a survey of the scope, and the veils that follow from it, up to date at little cost.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::PathBuf;
 
 use cordon_scanner::known::KnownValue;
+use serde::{Deserialize, Serialize};
 
 use crate::files::{Facts, Stamp};
 use crate::home::HomeFiles;
@@ -32,31 +33,45 @@ pub struct Lookout {
     seen: Vec<(PathBuf, Stamp)>,
 }
 
+/// What a lookout that watches the disk can tell one in another process, which then need not look at every folder.
+#[derive(Serialize, Deserialize)]
+pub struct Digest {
+    /// By the signature of each tree.
+    indexes: HashMap<String, Index>,
+    memory: Memory,
+}
+
 impl Lookout {
     pub fn new(scope: Scope) -> io::Result<Self> {
-        let cache = CacheFile::new(&scope.state, &workspace_folder(&scope.workspace).join("index"), &scope.signature);
-        let (mut indexes, memory): (Vec<Index>, Memory) = cache.load();
-        indexes.resize_with(scope.trees.len(), Index::default);
-        let ledger_file = LedgerFile::new(&scope.state, &scope.workspace);
-        let (home, ledger) = (HomeFiles::gather(&scope), ledger_file.load()?);
-        let (survey, veils, watch, seen) = Default::default();
-        let mut lookout = Self {
-            scope,
-            home,
-            ledger,
-            ledger_file,
-            survey,
-            veils,
-            memory,
-            indexes,
-            cache,
-            unsaved: false,
-            watch,
-            seen,
-        };
+        let mut lookout = Self::blank(scope)?;
+        (lookout.indexes, lookout.memory) = lookout.cache.load();
         lookout.refresh_indexes();
         lookout.resurvey();
         Ok(lookout)
+    }
+
+    /// Goes by a digest of this moment, unless that was made under other settings.
+    pub fn from_digest(scope: Scope, mut digest: Digest) -> io::Result<Self> {
+        let Some(indexes) = scope.signatures.iter().map(|signature| digest.indexes.remove(signature)).collect() else {
+            return Self::new(scope);
+        };
+        let mut lookout = Self { indexes, memory: digest.memory, ..Self::blank(scope)? };
+        lookout.resurvey();
+        (lookout.indexes, lookout.unsaved) = (Vec::new(), false);
+        Ok(lookout)
+    }
+
+    fn blank(scope: Scope) -> io::Result<Self> {
+        let cache = CacheFile::new(&scope.state, &workspace_folder(&scope.workspace).join("index"), &scope.signatures);
+        let ledger_file = LedgerFile::new(&scope.state, &scope.workspace);
+        let (home, ledger) = (HomeFiles::gather(&scope), ledger_file.load()?);
+        let (survey, veils, memory, indexes, unsaved, watch, seen) = Default::default();
+        Ok(Self { scope, home, ledger, ledger_file, survey, veils, memory, indexes, cache, unsaved, watch, seen })
+    }
+
+    pub fn digest(&self) -> Digest {
+        let indexes = self.scope.signatures.iter().cloned().zip(self.indexes.iter().map(Index::abridged));
+        Digest { indexes: indexes.collect(), memory: self.memory.clone() }
     }
 
     /// The secrets in the files that a sandbox is denied, or is let in to.
@@ -71,6 +86,9 @@ impl Lookout {
 
     /// From now on, asks the kernel whether folders changed.
     pub fn watch(&mut self) {
+        if self.indexes.is_empty() {
+            self.walk_again();
+        }
         self.watch = Watch::new().map(|watch| (watch, HashSet::new()));
         self.extend_watch();
     }
@@ -113,12 +131,13 @@ impl Lookout {
 
     /// Lists every folder again, to find other names of a file that has only now become protected.
     pub(crate) fn walk_again(&mut self) {
-        self.indexes.fill_with(Index::default);
+        self.indexes.clear();
         self.refresh_indexes();
         self.resurvey();
     }
 
     fn refresh_indexes(&mut self) -> bool {
+        self.indexes.resize_with(self.scope.trees.len(), Index::default);
         let interest = Notable { scope: &self.scope, ledger: &self.ledger };
         let mut changed = false;
         for (tree, index) in self.scope.trees.iter().zip(&mut self.indexes) {

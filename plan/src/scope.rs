@@ -43,8 +43,8 @@ pub struct Scope {
     exceptions: Vec<Patterns>,
     pub(crate) harmless: Patterns,
     pub(crate) kept: Patterns,
-    /// Everything that decides what an index holds.
-    pub(crate) signature: String,
+    /// For each tree, everything that decides what its index holds.
+    pub(crate) signatures: Vec<String>,
 }
 
 impl Scope {
@@ -74,7 +74,7 @@ impl Scope {
             exceptions: denials.iter().map(|denial| patterns(&denial.except)).collect::<io::Result<_>>()?,
             harmless: patterns(&config.paths.allow)?,
             kept: patterns(&config.paths.read_only)?,
-            signature: String::new(),
+            signatures: Vec::new(),
             denials,
             links: home.links,
             home: home.real,
@@ -105,10 +105,15 @@ impl Scope {
         scope.binary = std::env::current_exe().ok().filter(|binary| scope.is_writable(binary));
         let shell = scope.binary.as_ref().map(|binary| binary.with_file_name("cordon-sh"));
         scope.obeyed.extend(scope.binary.clone().into_iter().chain(shell.filter(|shell| shell.exists())));
-        let roots: Vec<&PathBuf> = scope.trees.iter().map(|tree| &tree.path).collect();
-        let replaced: Vec<&Path> = scope.toolchains.paths().filter(|path| scope.tree_of(path).is_some()).collect();
-        scope.signature =
-            format!("{:?}", (roots, replaced, &scope.home, &scope.private, &scope.denials, &config.paths.read_only));
+        let signature = |tree: &Tree| {
+            let mounted = scope.trees.iter().map(|tree| &*tree.path).chain(scope.toolchains.paths());
+            let within: Vec<&Path> = mounted.filter(|path| path.starts_with(&tree.path)).collect();
+            format!(
+                "{:?}",
+                (&tree.path, within, workspace, &scope.home, &scope.private, &scope.denials, &config.paths.read_only)
+            )
+        };
+        scope.signatures = scope.trees.iter().map(signature).collect();
         Ok(scope)
     }
 

@@ -85,6 +85,7 @@ struct RunOnly {
 }
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
+    cordon_guard::known::ASK_KEEPER.get_or_init(|| crate::session::digest);
     dispatch(arguments).unwrap_or_else(|error| {
         say(format_args!("{error:#}"));
         run::status_of(&error).into()

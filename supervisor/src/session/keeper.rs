@@ -249,6 +249,10 @@ impl Keeper {
             Ask::Kill { gently } => self.sandbox.kill(id, gently)?,
             Ask::Discard => self.discarded.extend(descriptors),
             Ask::Reload => self.reload(id),
+            Ask::Survey => {
+                self.warden.iter_mut().for_each(Warden::refresh);
+                self.warden.iter().for_each(|warden| self.tell(id, &Tell::Surveyed(warden.lookout().digest()), &[]));
+            }
         }
         Ok(())
     }

@@ -12,9 +12,11 @@ pub mod resident;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use anyhow::{Context as _, bail};
 use cordon_guard::{Context, Options};
+use cordon_plan::Digest;
 use cordon_shim::channel::Channel;
 use cordon_store::State;
 
@@ -22,6 +24,10 @@ use self::keeper::Keeper;
 use self::protocol::{Ask, Policy, Ready, Tell, release};
 pub use self::record::{Address, Live};
 use crate::cli::say;
+
+const RELOAD_PATIENCE: Duration = Duration::from_secs(60);
+/// After this, the asker looks for itself.
+const SURVEY_PATIENCE: Duration = Duration::from_millis(500);
 
 /// The sessions whose sandboxes are running, oldest first.
 pub fn list(state: &State) -> Vec<Live> {
@@ -32,12 +38,26 @@ pub fn list(state: &State) -> Vec<Live> {
 
 /// Has the workspace's sessions take up a changed grant. Returns what there is to say of those that cannot.
 pub fn reload(state: &State, workspace: &Path) -> Vec<String> {
-    let reload = |session: Live| {
-        let channel = Channel::from(Address::of(state, &session.id).connect()?);
-        channel.send(&release(), &[]).and_then(|()| channel.send(&Ask::Reload, &[])).ok()?;
-        if let Ok((Tell::Note(note), _)) = channel.receive() { Some(note) } else { None }
+    let reload = |session: Live| match ask(state, &session.id, &Ask::Reload, RELOAD_PATIENCE)? {
+        Tell::Note(note) => Some(note),
+        _ => None,
     };
     list(state).into_iter().filter(|session| session.workspace == workspace).filter_map(reload).collect()
+}
+
+/// What the keeper of the context's session, which watches the disk, knows of it.
+pub fn digest(context: &Context) -> Option<Digest> {
+    match ask(&context.state, context.session.as_ref()?, &Ask::Survey, SURVEY_PATIENCE)? {
+        Tell::Surveyed(digest) => Some(digest),
+        _ => None,
+    }
+}
+
+fn ask(state: &State, id: &str, question: &Ask, patience: Duration) -> Option<Tell> {
+    let channel = Channel::from(Address::of(state, id).connect()?);
+    channel.set_patience(patience);
+    channel.send(&release(), &[]).and_then(|()| channel.send(question, &[])).ok()?;
+    Some(channel.receive().ok()?.0)
 }
 
 /// One command's line to a keeper that is ready for it.

@@ -4,6 +4,7 @@
 //! any two releases can find out that they differ.
 
 use cordon_limits::Resource;
+use cordon_plan::Digest;
 use cordon_scanner::known::KnownValue;
 use cordon_shim::{Command, Exit, RawPath};
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,8 @@ pub enum Ask {
     Discard,
     /// The user has changed a grant. Answered with a note, or by hanging up if there is nothing to say.
     Reload,
+    /// Answered with [`Tell::Surveyed`].
+    Survey,
 }
 
 /// A command's configuration, and where it came from.
@@ -62,6 +65,7 @@ pub enum Tell {
         exit: Exit,
         alone: bool,
     },
+    Surveyed(Digest),
 }
 
 #[derive(Serialize, Deserialize)]
