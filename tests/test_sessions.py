@@ -227,13 +227,9 @@ def test_placeholders_in_a_command_are_restored(session):
 
 def test_a_long_session_does_not_grow(user):
     def sizes():
+        mounts = int(ok(user.run("wc -l < /proc/self/mountinfo", "--session", "s")))
         keeper = live(user)[0]["pid"]
-        time.sleep(0.1)
-        return (
-            len(os.listdir(f"/proc/{keeper}/task")),
-            ok(user.run("wc -l < /proc/self/mountinfo", "--session", "s")),
-            len(os.listdir(f"/proc/{keeper}/fd")),
-        )
+        return mounts, len(os.listdir(f"/proc/{keeper}/task")), len(os.listdir(f"/proc/{keeper}/fd"))
 
     user.repository()
     user.write(".env", CANARY)
@@ -244,4 +240,5 @@ def test_a_long_session_does_not_grow(user):
             "for i in {1..100}; do cordon run --session s -c 'mkdir d; touch d/f; rm -r d; sleep 0.01 &' || exit; done"
         )
     )
-    wait_until(lambda: sizes() == before)
+    # The keeper may still hold the connections of the last two calls.
+    wait_until(lambda: all(now <= then for now, then in zip(sizes(), before, strict=True)))
