@@ -17,6 +17,15 @@ impl Set {
         Self(table)
     }
 
+    pub const fn with_non_ascii(&self) -> Self {
+        let (mut table, mut byte) = (self.0, 0x80);
+        while byte < table.len() {
+            table[byte] = true;
+            byte += 1;
+        }
+        Self(table)
+    }
+
     pub const fn has(&self, byte: u8) -> bool {
         self.0[byte as usize]
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::secrets::table::Table;
 use crate::{Category, Finding, Validation};
 
 /// Whether more text may follow the window, and what becomes of a detector that needs it.
@@ -34,13 +35,15 @@ pub(crate) struct Cursor {
     pub last_secret: Range<usize>,
     /// Where the next match of each custom pattern may start.
     pub patterns: Vec<usize>,
+    pub table: Option<Table>,
 }
 
 impl Cursor {
     pub fn shift(&mut self, dropped: usize) {
         let ends = [&mut self.next, &mut self.token_end, &mut self.value_end, &mut self.blob_end, &mut self.miss_end];
         let last = [&mut self.value_start, &mut self.last_secret.start, &mut self.last_secret.end];
-        for position in ends.into_iter().chain(last).chain(&mut self.patterns) {
+        let row = self.table.as_mut().map(|table| &mut table.next);
+        for position in ends.into_iter().chain(last).chain(&mut self.patterns).chain(row) {
             *position = position.saturating_sub(dropped);
         }
     }
@@ -81,6 +84,11 @@ impl<'a> Search<'a> {
             value_start: self.cursor.value_start,
             last_secret: self.cursor.last_secret.clone(),
         }
+    }
+
+    /// Whether the current anchor has to be tried again when more text has come.
+    pub fn must_wait(&self) -> bool {
+        self.ending == Ending::Wait && self.undecided.is_some()
     }
 
     pub fn undo(&mut self, mark: Mark) {

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::lexicon::{self, Role};
 use super::literal::{self, quote_length};
 use super::name::{NAME, Strength};
 use super::tie::{self, Tie, opening_quote, tie};
 use super::value::{self, Form};
-use super::{call, encoded, lexicon, phrase, randomness, style};
+use super::{call, encoded, nearby, phrase, randomness, style, table};
 use crate::Validation;
 use crate::bytes::{self, BLANK, LETTER, LOWER, Set, URL_SAFE, WORD};
 use crate::search::Search;
@@ -35,8 +36,29 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
     {
         let span = literal::quoted(search, start).unwrap_or_else(|| literal::bare(text, start));
         search.read(start, span.end);
-        let strength = if strength == Strength::Password { Strength::Hinted } else { Strength::Faint };
-        judge(search, span, strength, Form::Line, false);
+        let (strength, form) = match strength {
+            Strength::Password if text[span.clone()].contains(&b' ') => (strength, Form::Quoted),
+            Strength::Password => (Strength::Hinted, Form::Line),
+            _ => (Strength::Faint, Form::Line),
+        };
+        judge(search, span, strength, form, false);
+    }
+    if search.found.len() == found && !is_key_or_token && speaks_of_password(text, at, end) {
+        nearby::after(search, end);
+    }
+    table::at_name(search, at..end);
+}
+
+/// Whether the name that has a keyword at `at`, and ends at `end`, ends with a word for a password.
+fn speaks_of_password(text: &[u8], at: usize, end: usize) -> bool {
+    let name = &text[name_start(text, at)..end];
+    match lexicon::words(name).next().map(|(_, word)| lexicon::role(word)) {
+        // In FTP and POP, and not the verdict on a test.
+        _ if name == b"PASS" => text[at.saturating_sub(120)..at].windows(5).any(|word| word == b"USER "),
+        Some(Role::Password) => true,
+        Some(Role::Pass) => name != b"pass" && Strength::of(name) == Strength::Password || name == b"pw",
+        Some(Role::Token) => lexicon::is_among!(name, "creds credentials"),
+        _ => false,
     }
 }
 
@@ -98,6 +120,13 @@ fn read_tied(search: &mut Search, at: usize, end: usize) {
     if &text[name.clone()] == b"PASS" && tie != Tie::Equals && quote_length(text, value) == 0 {
         // The verdict on a test, and then its name.
         return;
+    }
+    if text[name.clone()].starts_with(b"--no-") {
+        return;
+    }
+    if &text[name.clone()] == b"--secret" {
+        // Most programs take the name of one here.
+        strength = Strength::Hinted;
     }
     if tie == Tie::Loose {
         strength = strength.min(Strength::Hinted);
@@ -171,8 +200,8 @@ pub(super) fn at_value(search: &mut Search, at: usize) {
     }
 }
 
-/// Tries the Chinese word for a password, key or token at `name`.
-pub(super) fn at_chinese(search: &mut Search, name: Range<usize>, strength: Strength) {
+/// Tries a word of another language for a password, key or token at `name`.
+pub(super) fn at_foreign(search: &mut Search, name: Range<usize>, strength: Strength) {
     let text = search.text;
     let mut end = name.end;
     if text[end..].starts_with("是".as_bytes()) || text[end..].starts_with("为".as_bytes()) {
@@ -241,7 +270,7 @@ fn read_bare(search: &mut Search, name: Range<usize>, strength: Strength, tie: T
     }
     let mut span = literal::bare(text, at.min(text.len()));
     if let [b'{', inner @ .., b'}'] = &text[span.clone()]
-        && inner.contains(&b';')
+        && (inner.contains(&b';') || bytes::before(text, name.start) == b';' && style::is_styled(inner))
     {
         // ODBC's way to quote.
         span = span.start + 1..span.end - 1;

@@ -54,7 +54,7 @@ pub(super) fn after_name(search: &mut Search, end: usize) -> bool {
 /// Where a user or a database is likelier, `shop2024` is no password.
 fn is_password(value: &[u8], is_likely: bool) -> bool {
     let has_both_cases = randomness::has_both_cases(value);
-    let is_sure = is_likely && has_both_cases && bytes::ALNUM.all(value);
+    let is_sure = is_likely && (has_both_cases && bytes::ALNUM.all(value) || style::is_joined_passphrase(value));
     value::is_secret(value, if is_sure { Strength::Password } else { Strength::Hinted }, Form::Argument)
         && (is_likely || has_both_cases || style::is_marked(value))
 }

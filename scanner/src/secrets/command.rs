@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::lexicon::List;
 use super::name::{NAME, Strength};
 use super::value::{self, Form};
-use super::{literal, style, url};
+use super::{call, literal, nearby, style, url};
 use crate::Validation;
 use crate::bytes::{self, BLANK};
 use crate::search::Search;
@@ -73,7 +73,7 @@ pub(super) fn at_option(search: &mut Search, at: usize) {
         report(search, span, !is_port);
     } else if letter | 0x20 == b'p' && !is_attached && names_user(command(text, at)) {
         let span = argument(search, start);
-        report(search, span.clone(), style::is_styled(&text[span]));
+        report(search, span.clone(), style::is_styled(&text[span.clone()]) || style::is_joined_passphrase(&text[span]));
     }
 }
 
@@ -102,6 +102,34 @@ fn read_login(search: &mut Search, option: usize, at: usize) {
     } else if url::is_password(&text[user], &text[password.clone()]) {
         let stands_out = value::is_secret(&text[password.clone()], Strength::Password, Form::Code);
         report(search, password, stands_out || runs(text, option, &CURL));
+    }
+}
+
+/// Tries the `login` whose second letter is at `at`: a call, or a label before a user and a password.
+pub(super) fn after_login(search: &mut Search, at: usize) {
+    let (text, end) = (search.text, at + 4);
+    if bytes::before(text, at) | 0x20 == b'l' && !call::after_name(search, end) && b" :".contains(&bytes::at(text, end))
+    {
+        nearby::after_user(search, end);
+    }
+}
+
+/// Tries `echo PASSWORD | PROGRAM`, where the `echo` ends at `end`.
+pub(super) fn after_echo(search: &mut Search, end: usize) {
+    const READERS: [&str; 8] = ["passw", "-with-token", "sudo -s", "login", "kinit", "cryptsetup", "--token", "unlock"];
+    let text = search.text;
+    if bytes::at(text, end) != b' ' {
+        return;
+    }
+    let at = end + if text[end..].starts_with(b" -n ") { 4 } else { 1 };
+    let mut span = argument(search, at);
+    let pipe = span.end + literal::quote_length(text, span.end);
+    span.start += text[span.clone()].iter().position(|&byte| byte == b':').map_or(0, |colon| colon + 1);
+    let is_piped = text[pipe..].iter().zip(b" | ").all(|(byte, mark)| byte == mark);
+    if is_piped && value::is_secret(&text[span.clone()], Strength::Password, Form::Argument) {
+        let end = bytes::line_end(text, pipe, 200);
+        search.read(span.start, end);
+        report(search, span, READERS.iter().any(|reader| bytes::mentions(&text[pipe..end], reader)));
     }
 }
 

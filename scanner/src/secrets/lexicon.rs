@@ -37,9 +37,10 @@ const WORDS: [(Role, &str); 11] = [
     (
         Role::Password,
         "password passwd passphrase passcode passwort pswd pword passw requirepass masterauth storepass keypass \
-         rootpw bindpw sshpass contrasena senha passe authtok pwd psw psk wachtwoord",
+         rootpw bindpw sshpass contrasena senha passe authtok pwd psw psk wachtwoord kennwort heslo parola \
+         salasana mdp",
     ),
-    (Role::Pass, "pass pw"),
+    (Role::Pass, "pass pw clave"),
     (Role::Secret, "secret secretkey mnemonic"),
     (
         Role::Token,
@@ -58,7 +59,7 @@ const WORDS: [(Role, &str); 11] = [
          decryption crypto cipher aes subscription service shared preshared consumer write ingest ingestion deploy \
          db database smtp mail email user root mysql pg postgres redis mongo ftp proxy ldap login server storage \
          webhook integration developer personal security rest sdk bot refresh management insert routing wifi wpa \
-         rabbitmq keystore truststore sudo ssh become activation registration recovery unseal",
+         rabbitmq sql mssql oracle keystore truststore sudo ssh become activation registration recovery unseal",
     ),
     (
         Role::Vendor,
@@ -138,7 +139,7 @@ const WORDS: [(Role, &str); 11] = [
     (
         Role::StandIn,
         "example sample dummy fake mock redacted masked hidden removed changeme changeit change replace replaceme \
-         enter paste todo fixme tbd xxx foo foobar invalid wrong some short notreal bogus",
+         enter paste todo fixme tbd xxx foo foobar invalid wrong some short notreal bogus aqui hier votre dein",
     ),
 ];
 
@@ -252,6 +253,11 @@ fn role_of_joined(word: &[u8]) -> Role {
         b'y' if word.len() >= 9 && stem("key") == Some(Role::Unknown) => Role::Key,
         _ => Role::Unknown,
     }
+}
+
+/// Whether a `word` makes the value that it is in read as the name of a secret. Some keywords are food too.
+pub(crate) fn names_secrets(word: &[u8]) -> bool {
+    role(word).is_keyword() && !is_among!(word, "pepper cookie basic pat")
 }
 
 /// The words of `text`, last first, each with where it starts. Digits and changes of case divide words too.

@@ -3,15 +3,18 @@
 mod assignment;
 mod call;
 mod command;
+mod cues;
 pub(crate) mod encoded;
 pub(crate) mod lexicon;
 mod literal;
 pub(crate) mod name;
+mod nearby;
 mod phrase;
 pub(crate) mod private_key;
 pub(crate) mod randomness;
 mod sieve;
 mod style;
+pub(crate) mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 mod tie;
@@ -24,7 +27,6 @@ use std::ops::Range;
 
 use crate::search::{Ending, Search};
 use crate::{Level, Settings, bytes, placeholder};
-use name::Strength;
 use sieve::Keyword;
 
 /// The most of one token or value that is hidden.
@@ -37,7 +39,7 @@ pub(crate) fn search(search: &mut Search, anchors: Range<usize>, settings: &Sett
         vendors::hold_unfinished(search);
     }
     let is_prefix = |at| vendors::may_start(text, at);
-    sieve::sift(
+    let end = sieve::sift(
         text,
         anchors,
         search.seams,
@@ -55,13 +57,15 @@ pub(crate) fn search(search: &mut Search, anchors: Range<usize>, settings: &Sett
             if let Some(keyword) = candidate.keyword.then(|| sieve::keyword(text, at)).flatten() {
                 at_keyword(search, at, keyword, settings.level);
             }
-            let must_wait = search.ending == Ending::Wait && search.undecided.is_some();
+            let must_wait = search.must_wait();
             if must_wait {
                 search.undo(before);
             }
             !must_wait
         },
-    )
+    );
+    table::rows(search, end);
+    end
 }
 
 fn at_run(search: &mut Search, at: usize, is_digest: bool, settings: &Settings) {
@@ -98,22 +102,11 @@ fn at_keyword(search: &mut Search, at: usize, keyword: Keyword, level: Level) {
         Keyword::Identified if bytes::ends(&text[..at], "identi") => command::after_identified(search, at + 4),
         Keyword::ShortOption => command::at_option(search, at + 1),
         Keyword::LoginCall => drop(call::after_name(search, bytes::LETTER.end(text, at, 8))),
+        Keyword::Login => command::after_login(search, at),
+        Keyword::Echo => command::after_echo(search, at + 4),
         Keyword::Begin if bytes::at(text, at + 5) == b'(' => drop(call::after_name(search, at + 5)),
         Keyword::UserOption => command::at_user(search, at),
-        Keyword::Chinese => at_chinese(search, at),
+        Keyword::Cue => cues::at_keyword(search, at),
         _ => {}
-    }
-}
-
-fn at_chinese(search: &mut Search, at: usize) {
-    const PASSWORDS: [&[u8]; 3] = ["密码".as_bytes(), "密碼".as_bytes(), "口令".as_bytes()];
-    const TOKENS: [&[u8]; 3] = ["密钥".as_bytes(), "秘钥".as_bytes(), "令牌".as_bytes()];
-    for start in [at, at.wrapping_sub(3)] {
-        let Some(word) = search.text.get(start..).and_then(<[u8]>::first_chunk::<6>) else { continue };
-        let is = |[a, b, c]: [&[u8]; 3]| word == a || word == b || word == c;
-        if is(PASSWORDS) || is(TOKENS) {
-            let strength = if is(PASSWORDS) { Strength::Password } else { Strength::Token };
-            return assignment::at_chinese(search, start..start + 6, strength);
-        }
     }
 }

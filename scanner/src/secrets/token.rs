@@ -65,14 +65,14 @@ pub(super) fn at_run(search: &mut Search, start: usize, is_digest: bool, setting
 
 /// Whether the token at `start` follows a secret as its like in a list, or as the last of two arguments.
 fn is_next_item(search: &Search, start: usize) -> bool {
-    static BETWEEN: Set = Set::of(b" \t\r\n\"',-");
+    static BETWEEN: Set = Set::of(b" \t\r\n\"',->");
     let (text, last) = (search.text, &search.cursor.last_secret);
     if last.is_empty() || start < last.end || BETWEEN.start(text, start, 40) > last.end {
         return false;
     }
     let (gap, end) = (&text[last.end..start], RUN.end(text, start, 256));
     let is_alike = PADDING.end(text, end, 2) - start == last.len();
-    is_alike && (gap.contains(&b',') || gap.ends_with(b"- "))
+    is_alike && (gap.contains(&b',') || gap.ends_with(b"- ") || gap.contains(&b'>'))
         || gap.len() == 4 && matches!(text[end..], [b'"' | b'\'', b')', ..])
 }
 

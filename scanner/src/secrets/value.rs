@@ -3,7 +3,7 @@
 use super::lexicon::{self, Role};
 use super::name::{NAME, Strength};
 use super::randomness::{self, is_hexadecimal, is_random};
-use super::style::{is_no_code, is_styled, is_technical};
+use super::style::{is_joined_passphrase, is_no_code, is_styled, is_technical, is_two_words_and_a_number};
 use crate::bytes::{self, ALNUM, DIGIT, LETTER, LOWER, Set, TOKEN, WORD};
 use crate::placeholder;
 
@@ -164,6 +164,13 @@ fn is_password(value: &[u8], form: Form) -> bool {
     if lexicon::is_among!(value, ORDINARY) || is_pattern(value) || is_constant_name(value) {
         return false;
     }
+    // A type in GraphQL, a selector, or the rules of a form's field.
+    if value.strip_suffix(b"!").is_some_and(|name| lexicon::is_among!(name, ORDINARY))
+        || value.strip_prefix(b"#").is_some_and(|id| id.iter().all(is_plain) && is_about_secrets(id, Form::Code))
+        || value.split(|&byte| byte == b'|').any(|rule| lexicon::is_among!(rule, "required nullable sometimes"))
+    {
+        return false;
+    }
     // `user@` and the `next=` of `password= next=`.
     if value.starts_with(b"HTTP/") || matches!(value, [.., b'@' | b'=']) && LOWER.all(&value[..value.len() - 1]) {
         return false;
@@ -182,8 +189,9 @@ fn is_password(value: &[u8], form: Form) -> bool {
         return match form {
             _ if !is_word || is_about_secrets(value, form) || is_chain(value) => false,
             Form::Setting | Form::Quoted => true,
-            Form::Line => value.len() >= 6 && LOWER.all(value) || is_random(value),
-            Form::Code | Form::Argument => is_random(value),
+            Form::Line => value.len() >= 6 && LOWER.all(value) || is_random(value) || is_joined_passphrase(value),
+            Form::Argument => is_random(value) || is_joined_passphrase(value),
+            Form::Code => is_random(value),
         };
     }
     let stem = &value[..DIGIT.start(value, value.len(), 1)];
@@ -204,11 +212,10 @@ fn is_passphrase(value: &[u8]) -> bool {
 
 /// Words such as `new-password` or `authToken` name a field or a variable.
 fn is_about_secrets(value: &[u8], form: Form) -> bool {
-    let is_keyword = |word| lexicon::role(word).is_keyword();
     let mut words = lexicon::words(value);
     match form {
-        Form::Setting => words.all(|(_, word)| is_keyword(word)) && value.len() <= 10,
-        _ => words.any(|(_, word)| is_keyword(word)) && !is_boast(value) && !is_lazy(value),
+        Form::Setting => words.all(|(_, word)| lexicon::names_secrets(word)) && value.len() <= 10,
+        _ => words.any(|(_, word)| lexicon::names_secrets(word)) && !is_boast(value) && !is_lazy(value),
     }
 }
 
@@ -228,7 +235,9 @@ fn is_chain(value: &[u8]) -> bool {
     static LINK: Set = WORD.with(b"-$?!");
     let is_name =
         |part: &[u8]| LINK.all(part) && !DIGIT.has(bytes::at(part, 0)) && (part.len() < 8 || !is_random(part));
-    value.contains(&b'.') && value.split(|&byte| byte == b'.').all(|part| !part.is_empty() && is_name(part))
+    value.contains(&b'.')
+        && value.split(|&byte| byte == b'.').all(|part| !part.is_empty() && is_name(part))
+        && (!is_two_words_and_a_number(value) || is_about_secrets(value, Form::Code))
 }
 
 fn is_expression(value: &[u8]) -> bool {
@@ -285,6 +294,8 @@ pub(crate) fn is_reference(value: &[u8]) -> bool {
     is_template
         || placeholder::occurs_in(value)
         || match value {
+            [b'@', name @ .., b'@'] if is_constant_name(name) => true,
+            [b'@', ..] if value.starts_with(b"@Microsoft.") => true,
             [b'$' | b'@', name @ ..] if VARIABLE.all(name) && !DIGIT.has(bytes::at(name, 0)) => {
                 randomness::score(name) < 4 || is_constant_name(name)
             }

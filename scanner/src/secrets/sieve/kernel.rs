@@ -39,17 +39,18 @@ static CLASSES: Table = {
     table
 };
 
-/// For each of a keyword's four bytes, the groups that allow a byte there.
-static GROUPS: [Table; 4] = {
-    let (mut tables, mut step) = ([[[0; 16]; 2]; 4], 0);
+/// For each eight groups, and each of a keyword's four bytes, the groups that allow a byte there.
+static GROUPS: [[Table; 4]; 2] = {
+    let (mut banks, mut step) = ([[[[0; 16]; 2]; 4]; 2], 0);
     while step < KEYWORDS.len() * 4 * 256 {
         let ((word, _, group), place, byte) = (KEYWORDS[step / 1024], step / 256 % 4, (step % 256) as u8);
         if word[place] == b'?' || word[place] == byte.to_ascii_lowercase() {
-            tables[place] = with(tables[place], group as usize, byte);
+            let table = &mut banks[group as usize / 8][place];
+            *table = with(*table, group as usize % 8, byte);
         }
         step += 1;
     }
-    tables
+    banks
 };
 
 #[derive(Clone, Copy)]
@@ -76,8 +77,9 @@ impl Kernel {
         }
         for (index, block) in blocks.zip(text.windows(SPAN).step_by(64)) {
             let look_up = |table: &Table, byte: u8| table[0][usize::from(byte & 15)] & table[1][usize::from(byte >> 4)];
-            let keywords =
-                |at: usize| (0..4).fold(!0, |groups, place| groups & look_up(&GROUPS[place], block[at + place]));
+            let bank =
+                |bank: &[Table; 4], at| (0..4).fold(!0, |all, place| all & look_up(&bank[place], block[at + place]));
+            let keywords = |at: usize| bank(&GROUPS[0], at) | bank(&GROUPS[1], at);
             let escapes = mask(|at| b"\\%".contains(&block[at]).into());
             store(classes, index, mask(keywords), escapes, |bits| mask(|at| look_up(&CLASSES, block[at]) & bits));
         }
@@ -126,19 +128,21 @@ mod vectors {
     #[target_feature(enable = "avx2")]
     pub(super) fn classify(text: &[u8], blocks: Range<usize>, classes: &mut Classes) {
         let widen = |table: &Table| table.map(|half| load([half, half].as_flattened()));
-        let (kinds, groups, low) = (widen(&CLASSES), GROUPS.each_ref().map(widen), _mm256_set1_epi8(15));
+        let (kinds, groups, low) =
+            (widen(&CLASSES), GROUPS.each_ref().map(|bank| bank.each_ref().map(widen)), _mm256_set1_epi8(15));
         let look_up = |table: &[__m256i; 2], bytes: &[u8]| {
             let bytes = load(bytes);
             let (lows, highs) = (_mm256_and_si256(bytes, low), _mm256_and_si256(_mm256_srli_epi16(bytes, 4), low));
             _mm256_and_si256(_mm256_shuffle_epi8(table[0], lows), _mm256_shuffle_epi8(table[1], highs))
         };
-        let keywords = |bytes: &[u8]| {
+        let bank = |groups: &[[__m256i; 2]; 4], bytes: &[u8]| {
             let first = _mm256_and_si256(look_up(&groups[0], bytes), look_up(&groups[1], &bytes[1..]));
             _mm256_and_si256(
                 first,
                 _mm256_and_si256(look_up(&groups[2], &bytes[2..]), look_up(&groups[3], &bytes[3..])),
             )
         };
+        let keywords = |bytes: &[u8]| _mm256_or_si256(bank(&groups[0], bytes), bank(&groups[1], bytes));
         let escapes = |bytes: &[u8]| {
             let is = |byte: u8| _mm256_cmpeq_epi8(load(bytes), _mm256_set1_epi8(byte as i8));
             _mm256_or_si256(is(b'\\'), is(b'%'))
@@ -177,16 +181,17 @@ mod vectors {
     #[target_feature(enable = "neon")]
     pub(super) fn classify(text: &[u8], blocks: Range<usize>, classes: &mut Classes) {
         let widen = |table: &Table| table.map(|half| load(&half));
-        let (kinds, groups) = (widen(&CLASSES), GROUPS.each_ref().map(widen));
+        let (kinds, groups) = (widen(&CLASSES), GROUPS.each_ref().map(|bank| bank.each_ref().map(widen)));
         let weights = load(&[1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128]);
         let look_up = |table: &[uint8x16_t; 2], bytes: &[u8]| {
             let bytes = load(bytes);
             vandq_u8(vqtbl1q_u8(table[0], vandq_u8(bytes, vdupq_n_u8(15))), vqtbl1q_u8(table[1], vshrq_n_u8(bytes, 4)))
         };
-        let keywords = |bytes: &[u8]| {
+        let bank = |groups: &[[uint8x16_t; 2]; 4], bytes: &[u8]| {
             let first = vandq_u8(look_up(&groups[0], bytes), look_up(&groups[1], &bytes[1..]));
             vandq_u8(first, vandq_u8(look_up(&groups[2], &bytes[2..]), look_up(&groups[3], &bytes[3..])))
         };
+        let keywords = |bytes: &[u8]| vorrq_u8(bank(&groups[0], bytes), bank(&groups[1], bytes));
         let escapes =
             |bytes: &[u8]| vorrq_u8(vceqq_u8(load(bytes), vdupq_n_u8(b'\\')), vceqq_u8(load(bytes), vdupq_n_u8(b'%')));
         // NEON has no instruction that gathers a bit from each byte, so each gets its weight and neighbours are added.
