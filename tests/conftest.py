@@ -2,12 +2,21 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 from harness import REPO, UNPRIVILEGED, Box, cannot_run
 from network_lab import Lab
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals():
+    """A suite that was started in the background, or by `nohup`, would pass its ignored signals on to every command."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
