@@ -129,7 +129,9 @@ pub(super) fn after_echo(search: &mut Search, end: usize) {
     if is_piped && value::is_secret(&text[span.clone()], Strength::Password, Form::Argument) {
         let end = bytes::line_end(text, pipe, 200);
         search.read(span.start, end);
-        report(search, span, READERS.iter().any(|reader| bytes::mentions(&text[pipe..end], reader)));
+        // A placeholder names a password too.
+        let program = text[pipe..end].split(|&byte| byte == b'[').next().unwrap_or_default();
+        report(search, span, READERS.iter().any(|reader| bytes::mentions(program, reader)));
     }
 }
 

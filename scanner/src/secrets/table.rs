@@ -18,6 +18,7 @@ const ODD_LINES: u8 = 2;
 /// Spaces stand for cells that are aligned.
 const DELIMITERS: [&[u8]; 7] = [b",", b";", b"\t", b"|", "│".as_bytes(), "┃".as_bytes(), ALIGNED];
 const ALIGNED: &[u8] = b"  ";
+const QUOTES: &[u8] = b"\"`";
 
 static HEADING: Set = ALNUM.with(b" _-.#").with_non_ascii();
 static HEADER: Set = HEADING.with(b",;\t|\"`");
@@ -144,7 +145,7 @@ fn cells(text: &[u8], line: Range<usize>, delimiter: &'static [u8]) -> impl Iter
     let (text, mut next) = (&text[..line.end], Some(line.start));
     std::iter::from_fn(move || {
         let start = PADDING.end(text, next?, LONGEST_ROW);
-        let quote = Some(bytes::at(text, start)).filter(|quote| b"\"`".contains(quote));
+        let quote = Some(bytes::at(text, start)).filter(|quote| QUOTES.contains(quote));
         let mut end = start;
         // A quote is doubled in a cell that is in quotes.
         while quote == Some(bytes::at(text, end)) {
@@ -195,7 +196,9 @@ impl Table {
                 values.extend(self.columns.iter().find(|it| it.place.start == count).map(|column| (column, cell)));
                 count += 1;
             }
-            values.first().inspect(|(_, first)| search.read(first.start, line.end));
+            if let Some((_, first)) = values.first() {
+                search.read(first.start - usize::from(QUOTES.contains(&bytes::before(text, first.start))), line.end);
+            }
         }
         let is_unfinished = search.ending == Ending::Guess && line.end == text.len();
         let is_row = !values.is_empty() && (self.delimiter == ALIGNED || count == self.cells || is_unfinished);
