@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use super::lexicon::{self, Role};
 use super::literal::{self, quote_length};
 use super::name::{NAME, Strength};
 use super::tie::{self, Tie, opening_quote, tie};
 use super::value::{self, Form};
-use super::{call, encoded, nearby, phrase, randomness, style, table};
+use super::{byte_list, call, encoded, lexicon, nearby, phrase, randomness, style, table};
 use crate::Validation;
 use crate::bytes::{self, BLANK, LETTER, LOWER, Set, URL_SAFE, WORD};
 use crate::search::Search;
@@ -27,39 +26,39 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
     if bytes::at(text, end) == b'/' {
         return read_path(search, at..end);
     }
-    let found = search.found.len();
-    read_tied(search, at, end);
+    let (name, found) = (|| name_start(text, at)..end, search.found.len());
+    if text[end - 1] | 0x20 == b'y' && matches!(text[end..], [b'[' | b':', ..] | [b' ', b'=', ..]) {
+        byte_list::after_name(search, name());
+    }
+    if search.found.len() == found {
+        read_tied(search, at, end);
+    }
     if search.found.len() == found
         && let Some(start) = phrase::value_start(text, end)
-        && let strength @ (Strength::Token | Strength::Secret | Strength::Password) =
-            Strength::of(&text[name_start(text, at)..end])
     {
-        let span = literal::quoted(search, start).unwrap_or_else(|| literal::bare(text, start));
-        search.read(start, span.end);
-        let (strength, form) = match strength {
-            Strength::Password if text[span.clone()].contains(&b' ') => (strength, Form::Quoted),
-            Strength::Password => (Strength::Hinted, Form::Line),
-            _ => (Strength::Faint, Form::Line),
-        };
-        judge(search, span, strength, form, false);
+        read_phrase(search, Strength::of(&text[name()]), start);
     }
-    if search.found.len() == found && !is_key_or_token && speaks_of_password(text, at, end) {
-        nearby::after(search, end);
+    if search.found.len() == found && !is_key_or_token {
+        nearby::after_name(search, name());
     }
     table::at_name(search, at..end);
 }
 
-/// Whether the name that has a keyword at `at`, and ends at `end`, ends with a word for a password.
-fn speaks_of_password(text: &[u8], at: usize, end: usize) -> bool {
-    let name = &text[name_start(text, at)..end];
-    match lexicon::words(name).next().map(|(_, word)| lexicon::role(word)) {
-        // In FTP and POP, and not the verdict on a test.
-        _ if name == b"PASS" => text[at.saturating_sub(120)..at].windows(5).any(|word| word == b"USER "),
-        Some(Role::Password) => true,
-        Some(Role::Pass) => name != b"pass" && Strength::of(name) == Strength::Password || name == b"pw",
-        Some(Role::Token) => lexicon::is_among!(name, "creds credentials"),
-        _ => false,
+/// Tries the value at `start`, which a few words part from its name.
+fn read_phrase(search: &mut Search, strength: Strength, start: usize) {
+    if strength < Strength::Token {
+        return;
     }
+    let text = search.text;
+    let span = literal::quoted(search, start).unwrap_or_else(|| literal::bare(text, start));
+    search.read(start, span.end);
+    let (strength, form) = match strength {
+        Strength::Password if text[span.clone()].contains(&b' ') => (strength, Form::Quoted),
+        Strength::Password if randomness::is_random(&text[span.clone()]) => (strength, Form::Line),
+        Strength::Password | Strength::Secret => (Strength::Hinted, Form::Line),
+        _ => (Strength::Faint, Form::Line),
+    };
+    judge(search, span, strength, form, false);
 }
 
 /// Tries what follows `/key/` or `/token/` in a URL. Digests and UUIDs there are ids.
@@ -82,7 +81,7 @@ fn read_tied(search: &mut Search, at: usize, end: usize) {
     let text = search.text;
     let is_attribute = |value| text[NAME.end(text, value, 24)..].starts_with(b"=\"");
     let near = tie(text, end).filter(|&(tie, value)| tie != Tie::Space || !is_attribute(value));
-    let may_go_on = || matches!(bytes::at(text, end), b'<' | b'>' | b'"' | b':' | b' ' | b'=');
+    let may_go_on = || matches!(bytes::at(text, end), b'<' | b'>' | b'"' | b':' | b' ' | b'=' | b'(');
     let Some((tie, value)) = near.or_else(|| may_go_on().then(|| tie::distant(search, name_start(text, at), end))?)
     else {
         return;
@@ -241,6 +240,15 @@ fn read(search: &mut Search, name: Range<usize>, strength: Strength, tie: Tie, a
         Some(span) if matches!(&text[span.clone()], [b'+' | b'.', .., b'+' | b'.' | b' ']) => {}
         Some(span) => {
             let start = after_scheme(text, span.start).filter(|&start| start < span.end);
+            // In `user, password = "…", "…"` the second string is the one.
+            let is_tuple =
+                tie == Tie::Operator && text[..name.start].ends_with(b", ") && text[name.end..].starts_with(b" = ");
+            if is_tuple
+                && text[span.end + 1..].starts_with(b", ")
+                && let Some(second) = literal::quoted(search, span.end + 3)
+            {
+                judge(search, second, strength, form, false);
+            }
             let form = if tie == Tie::Equals && form == Form::Quoted && is_variable(&text[name]) {
                 Form::Setting
             } else {

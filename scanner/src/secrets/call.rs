@@ -7,7 +7,7 @@ use crate::bytes::{self, BLANK, Set};
 use crate::search::Search;
 
 /// How the names of such calls end, and the first argument that is likely to be a password.
-const CALLS: [(&str, usize); 11] = [
+const CALLS: [(&str, usize); 12] = [
     ("login", 1),
     ("auth", 1),
     ("authenticate", 1),
@@ -19,11 +19,13 @@ const CALLS: [(&str, usize); 11] = [
     ("connection", 2),
     ("pdo", 2),
     ("mysqli", 2),
+    ("sequelize", 2),
 ];
 
 /// Tries a call such as `login(user, "…")` or `auth=("user", "…")`, whose name ends at `end`.
 pub(super) fn after_name(search: &mut Search, end: usize) -> bool {
     static VARIABLE: Set = NAME.with(b"$");
+    static SPACE: Set = BLANK.with(b"\r\n");
     let text = search.text;
     let mut at = match text[end..] {
         [b'(', ..] => end,
@@ -34,7 +36,8 @@ pub(super) fn after_name(search: &mut Search, end: usize) -> bool {
     };
     let Some(&(_, likely)) = CALLS.iter().find(|(name, _)| bytes::ends(&text[..end], name)) else { return false };
     for number in 0..4 {
-        let start = BLANK.end(text, at + 1, 2);
+        let start = SPACE.end(text, at + 1, 32);
+        search.read(text.len(), bytes::line_end(text, start, 256));
         let start = start + if text[start..].starts_with(b"Some(") { 5 } else { 0 };
         at = match literal::quoted(search, start) {
             Some(span) if number > 0 && is_password(&text[span.clone()], number >= likely) => {

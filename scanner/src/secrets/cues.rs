@@ -18,7 +18,7 @@ enum Cue {
 /// Each word, and where in it the sieve's keyword starts. Those with the same keyword stand together, and ASCII letters
 /// have either case. Words that can be a part of a name in code are in the lexicon instead.
 #[rustfmt::skip]
-const CUES: [(&str, usize, Cue); 26] = {
+const CUES: [(&str, usize, Cue); 27] = {
     const PASSWORD: Cue = Cue::Word(Strength::Password);
     const TOKEN: Cue = Cue::Word(Strength::Token);
     [
@@ -28,7 +28,7 @@ const CUES: [(&str, usize, Cue); 26] = {
         ("المرور", 7, PASSWORD), ("khẩu", 1, PASSWORD), ("contraseña", 6, PASSWORD), ("hasło", 1, PASSWORD),
         ("şifre", 2, PASSWORD), ("Şifre", 2, PASSWORD), ("lösenord", 5, PASSWORD),
         ("net use", 2, Cue::Command), ("add_user", 2, Cue::Command), ("superuser", 4, Cue::Command),
-        ("setuser", 2, Cue::Command), ("sqlplus ", 2, Cue::Oracle), ("btoa(", 0, Cue::Command),
+        ("setuser", 2, Cue::Command), ("sqlplus ", 2, Cue::Oracle), ("btoa(", 0, Cue::Command), ("server community", 12, Cue::Command),
         ("signtool", 2, Cue::Command), ("jwt.sign(", 1, Cue::Command), ("crypt(", 2, Cue::Command),
     ]
 };
@@ -66,7 +66,10 @@ pub(super) fn at_keyword(search: &mut Search, at: usize) {
             table::at_name(search, name);
         }
         Cue::Command => nearby::after(search, name.end),
-        Cue::Oracle => command::at_oracle_login(search, name.end),
+        Cue::Oracle => {
+            let option = if bytes::at(text, name.end) == b'-' { 3 } else { 0 };
+            command::at_oracle_login(search, text.len().min(name.end + option));
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Detectors of secrets. The sieve picks positions, and each goes to the detectors that could start there.
 
 mod assignment;
+mod byte_list;
 mod call;
 mod command;
 mod cues;

@@ -37,6 +37,9 @@ impl Strength {
                 Role::Filler => continue,
                 Role::Label if is_last => return Self::of_label(word, words.map(|(_, role)| role)),
                 Role::Vendor if is_last => return Self::Key,
+                Role::Pass => {
+                    Self::of_pair(words.find(|(word, _)| !word.eq_ignore_ascii_case(b"default")).map(|it| it.1), role)
+                }
                 _ if role.is_keyword() => Self::of_pair(words.next().map(|(_, role)| role), role),
                 Role::Qualifier if is_last && word.eq_ignore_ascii_case(b"api") => continue,
                 _ => {
@@ -52,7 +55,9 @@ impl Strength {
     /// Whether `name` ends with one of the names that only sound secret.
     pub fn is_published(name: &[u8]) -> bool {
         name.len() >= 13
-            && ["publickeytoken", "usersecretsid", "websocket-key"].iter().any(|published| bytes::ends(name, published))
+            && ["publickeytoken", "usersecretsid", "websocket-key", "azure_client_id"]
+                .iter()
+                .any(|published| bytes::ends(name, published))
     }
 
     /// A word that means a secret, and the word before it.

@@ -41,13 +41,30 @@ pub(super) fn after(search: &mut Search, from: usize) {
                 let word = at..TYPED.end(text, at, 72);
                 search.read(at, word.end);
                 at = word.end;
-                if let Some(span) = (word.len() >= 8).then(|| password(text, from, word, has_ended)).flatten() {
+                if let Some(span) = (word.len() >= 7).then(|| password(text, from, word, has_ended)).flatten() {
                     return search.secret("password", span, Validation::Context);
                 }
             }
         }
     }
     search.read(text.len(), from + REACH - 1);
+}
+
+/// The same after a name that ends with a word for a password.
+pub(super) fn after_name(search: &mut Search, span: Range<usize>) {
+    let (before, name, rest) = (&search.text[..span.start], &search.text[span.clone()], &search.text[span.end..]);
+    let speaks_of_one = match lexicon::words(name).next().map(|(_, word)| lexicon::role(word)) {
+        // In FTP and POP, and not the verdict on a test.
+        _ if name == b"PASS" => before[span.start.saturating_sub(120)..].windows(5).any(|word| word == b"USER "),
+        Some(Role::Password) => true,
+        Some(Role::Pass) => name.contains(&b'_') && !rest.starts_with(b"(") || name == b"pw",
+        Some(Role::Token) => name == b"AUTH" || lexicon::is_among!(name, "creds credentials"),
+        // Java's key store.
+        _ => bytes::ends(name, "store") && rest.starts_with(b".load("),
+    };
+    if speaks_of_one {
+        after(search, span.end);
+    }
 }
 
 /// The same after a word such as `login`, where a password is what follows `USER / `.
@@ -92,7 +109,8 @@ fn password(text: &[u8], from: usize, mut span: Range<usize>, has_ended: bool) -
     let is_about_another = || {
         let label = lexicon::words(lead).next().filter(|(at, word)| lead.len() - at - word.len() <= 4);
         label.is_some_and(|(_, word)| {
-            lexicon::role(word) == Role::Label || lexicon::is_among!(word, "user login host database db bug issue")
+            lexicon::role(word) == Role::Label
+                || lexicon::is_among!(word, "for of user login host database db bug issue")
         })
     };
     let is_secret = || !bytes::begins(value, "test") && value::is_secret(value, Strength::Password, Form::Quoted);

@@ -42,8 +42,10 @@ pub(super) fn is_styled(value: &[u8]) -> bool {
 pub(super) fn stands_out(value: &[u8]) -> bool {
     let has_digit = value.iter().any(u8::is_ascii_digit);
     let digits = value.len() - DIGIT.start(value, value.len(), 8);
+    let stem = &value[..value.len() - digits];
+    let word = stem.strip_suffix(b"_").filter(|word| has_both_cases(word)).unwrap_or(stem);
     let is_numbered =
-        (2..=4).contains(&digits) && LETTER.all(&value[..value.len() - digits]) && value.len() - digits >= 5;
+        (2..=4).contains(&digits) && word.len() >= 4 && LETTER.all(word) && LOWER.has(word[word.len() - 1]);
     let is_generated = has_both_cases(value) && is_random(value) && !value.contains(&b'_');
     // `ann@host-2`.
     let is_login = matches!(value[LOWER.end(value, 0, 32)..], [b'@', b'a'..=b'z', ..]) && !has_both_cases(value);

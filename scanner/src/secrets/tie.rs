@@ -106,7 +106,7 @@ pub(super) fn opening_quote(text: &[u8], at: usize) -> Option<(usize, Form)> {
 
 /// Where the value starts if tags, attributes or a line end come between it and the name that ends at `end`.
 pub(super) fn distant(search: &mut Search, name_start: usize, end: usize) -> Option<(Tie, usize)> {
-    const ROUTES: [(&[&str], Tie); 11] = [
+    const ROUTES: [(&[&str], Tie); 12] = [
         (&["</key>", "<string>"], Tie::Element),
         (&["\"", "{", "default", "="], Tie::Operator),
         (&["\"", "{", "type", "=", "string", "default", "="], Tie::Operator),
@@ -115,6 +115,7 @@ pub(super) fn distant(search: &mut Search, name_start: usize, end: usize) -> Opt
         (&[":", "|"], Tie::NextLine),
         (&[":", ">-"], Tie::NextLine),
         (&["="], Tie::NextLine),
+        (&["("], Tie::NextLine),
         (&[">"], Tie::NextLine),
         (&["\"", ":"], Tie::NextLine),
         (&[":"], Tie::NextLine),

@@ -63,9 +63,10 @@ pub(super) fn at_run(search: &mut Search, start: usize, is_digest: bool, setting
     search.secret(rule, span, validation);
 }
 
-/// Whether the token at `start` follows a secret as its like in a list, or as the last of two arguments.
+/// Whether the token at `start` follows a secret as its like in a list, as the rest of its string, or as the last of two
+/// arguments.
 fn is_next_item(search: &Search, start: usize) -> bool {
-    static BETWEEN: Set = Set::of(b" \t\r\n\"',->");
+    static BETWEEN: Set = Set::of(b" \t\r\n\"',->+");
     let (text, last) = (search.text, &search.cursor.last_secret);
     if last.is_empty() || start < last.end || BETWEEN.start(text, start, 40) > last.end {
         return false;
@@ -73,6 +74,7 @@ fn is_next_item(search: &Search, start: usize) -> bool {
     let (gap, end) = (&text[last.end..start], RUN.end(text, start, 256));
     let is_alike = PADDING.end(text, end, 2) - start == last.len();
     is_alike && (gap.contains(&b',') || gap.ends_with(b"- ") || gap.contains(&b'>'))
+        || matches!(gap, [b'"' | b'\'', joint @ .., b'"' | b'\''] if joint.contains(&b'+') || joint.starts_with(b"\n") || joint.starts_with(b"\r"))
         || gap.len() == 4 && matches!(text[end..], [b'"' | b'\'', b')', ..])
 }
 

@@ -75,7 +75,7 @@ fn ends_in_digest(value: &[u8]) -> bool {
 }
 
 pub(super) fn is_file_name(value: &[u8]) -> bool {
-    let stem = ALNUM.start(value, value.len(), 5);
+    let stem = ALNUM.start(value, value.len(), 5).min(LOWER.start(value, value.len(), 7));
     bytes::before(value, stem) == b'.' && bytes::at(value, stem).is_ascii_lowercase()
 }
 
@@ -128,7 +128,10 @@ fn is_pattern(value: &[u8]) -> bool {
 
 /// A token or key that a person made up.
 fn is_chosen_secret(value: &[u8], strength: Strength, form: Form) -> bool {
-    if value.contains(&b' ') || !value.is_ascii() || is_pattern(value) || is_chain(value) || is_technical(value) {
+    if let spaces @ 1.. = value.iter().filter(|&&byte| byte == b' ').count() {
+        return spaces >= 3 && strength == Strength::Secret && form >= Form::Quoted && is_passphrase(value);
+    }
+    if !value.is_ascii() || is_pattern(value) || is_chain(value) || is_technical(value) {
         return false;
     }
     let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
@@ -190,8 +193,7 @@ fn is_password(value: &[u8], form: Form) -> bool {
             _ if !is_word || is_about_secrets(value, form) || is_chain(value) => false,
             Form::Setting | Form::Quoted => true,
             Form::Line => value.len() >= 6 && LOWER.all(value) || is_random(value) || is_joined_passphrase(value),
-            Form::Argument => is_random(value) || is_joined_passphrase(value),
-            Form::Code => is_random(value),
+            Form::Code | Form::Argument => is_random(value) || is_joined_passphrase(value),
         };
     }
     let stem = &value[..DIGIT.start(value, value.len(), 1)];
@@ -248,7 +250,8 @@ fn is_expression(value: &[u8]) -> bool {
         value.windows(2).any(|pair| matches!(pair, b"||" | b"&&" | b"=>" | b"->" | b"::" | b"?." | b"??"));
     has_operator
         || b"!&*@~-:#".contains(&value[0]) && !is_random(value)
-        || value.iter().any(|byte| b"([{<>,;?".contains(byte))
+        || value.iter().any(|byte| b"([{<>,;".contains(byte))
+        || value.contains(&b'?') && !value.iter().any(|byte| b"@#^".contains(byte))
         || value.trim_ascii_end().split(|&byte| byte == b'=').skip(1).any(|rest| !rest.is_empty())
             && value.len() < 32
             && randomness::score(value) < 24
@@ -294,7 +297,7 @@ pub(crate) fn is_reference(value: &[u8]) -> bool {
     is_template
         || placeholder::occurs_in(value)
         || match value {
-            [b'@', name @ .., b'@'] if is_constant_name(name) => true,
+            [b'@', b'@', name @ .., b'@', b'@'] | [b'@', name @ .., b'@'] if is_constant_name(name) => true,
             [b'@', ..] if value.starts_with(b"@Microsoft.") => true,
             [b'$' | b'@', name @ ..] if VARIABLE.all(name) && !DIGIT.has(bytes::at(name, 0)) => {
                 randomness::score(name) < 4 || is_constant_name(name)
