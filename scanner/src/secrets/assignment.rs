@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::literal::{self, quote_length};
-use super::name::{NAME, Strength};
+use super::name::{NAME, Strength, is_type_name};
 use super::tie::{self, Tie, opening_quote, tie};
 use super::value::{self, Form};
 use super::{byte_list, call, encoded, lexicon, nearby, phrase, randomness, style, table};
@@ -89,6 +89,9 @@ fn read_tied(search: &mut Search, at: usize, end: usize) {
     let name = name_start(text, at)..end;
     if text[end] == b':' && value == end + 1 && bytes::before(text, name.start) == b':' {
         // A part of a resource's name, as in `arn:…:secret:db`.
+        return;
+    }
+    if is_type_name(text, end) {
         return;
     }
     if tie == Tie::Space && matches!(text[..name.start], [.., b'a'..=b'z', b'/']) {

@@ -60,6 +60,8 @@ fn bare_within(text: &[u8], start: usize, most: usize) -> Range<usize> {
             // From 0xe2 on come typographic marks, and scripts that put no space before the next word.
             ..=b' ' | b'"' | b'\'' | b'`' | 0x7f | 0xe2.. => break,
             b'\\' if b"\\\"'nrtu".contains(&bytes::at(text, end + 1)) => break,
+            // The end of a sentence in a manual page.
+            b'\\' if matches!(text[end..], [_, b'&', b'.'] | [_, b'&', b'.', 0..=b' ', ..]) => break,
             b'<' if bytes::at(text, end + 1) == b'/' => break,
             b'&' if text[end..].starts_with(b"&quot;") => break,
             b',' | b';' | b'&' if starts_field(text, end + 1) => break,

@@ -5,6 +5,12 @@ use crate::bytes::{self, ALNUM, Set};
 
 pub(crate) static NAME: Set = ALNUM.with(b"_-.");
 
+/// Whether the name that ends at `end` is a key in JSON such as `"AWS::KMS::Key"`.
+#[inline]
+pub(super) fn is_type_name(text: &[u8], end: usize) -> bool {
+    text[end..].starts_with(b"\": ") && text[..ALNUM.start(text, end, 48)].ends_with(b"::")
+}
+
 /// The stronger the name, the less a value has to look like a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Strength {

@@ -1,8 +1,10 @@
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::testing::{Generator, redact, redact_with};
-use crate::{Allowlist, Category, Level, Pattern, Scanner, Settings};
+use crate::testing::{Generator, redact, redact_with, stream};
+use crate::{Allowlist, Category, Level, Pattern, Pause, Scanner, Settings};
 
 /// Expands a case: `{a20}` is that many letters and digits, `{h32}` hexadecimal, `{uuid}` a UUID, `{pw}` a password.
 fn expand(case: &str, random: &mut Generator) -> String {
@@ -79,6 +81,17 @@ fn chance_seldom_changes_a_verdict() {
 #[test]
 fn code_references_placeholders_and_digests_are_untouched() {
     check(Level::Balanced, &cases(HARMLESS, 1));
+}
+
+#[test]
+fn a_column_is_hidden_in_every_row_of_a_long_table() {
+    let rows = |value: &str| (0..20_000).map(|row| format!("{row},{value},ann\r\n")).collect::<String>();
+    let table = |value| format!("\u{feff}id,Password,user\r\n{}", rows(value));
+    let scanner = Arc::new(Scanner::new(Settings::default()));
+    for (size, pause) in [(usize::MAX, None), (4001, Some(Pause::Pipe))] {
+        let out = stream(&scanner, table("sunshine").as_bytes().chunks(size), pause);
+        assert!(out == table("[SECRET:password:0]").as_bytes());
+    }
 }
 
 #[test]

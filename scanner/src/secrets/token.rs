@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::LONGEST;
 use super::lexicon::{self, Role};
-use super::name::{NAME, Strength};
+use super::name::{NAME, Strength, is_type_name};
 use super::randomness::{self, has_both_cases, is_hexadecimal, is_random};
 use super::value::{self, Form};
 use crate::bytes::{self, ALNUM, LETTER, PADDING, RUN, Set};
@@ -157,8 +157,9 @@ fn is_id(token: &[u8]) -> bool {
 #[inline]
 fn labelled(text: &[u8], start: usize) -> Option<Strength> {
     static ASSIGNS: Set = Set::of(b"\"'\\=: ");
-    let lead = &text[start.saturating_sub(NEARBY)..ASSIGNS.start(text, start, 6)];
-    if Strength::is_published(lead) {
+    let end = ASSIGNS.start(text, start, 6);
+    let lead = &text[start.saturating_sub(NEARBY)..end];
+    if Strength::is_published(lead) || is_type_name(text, end) {
         return Some(Strength::Harmless);
     }
     let mut words = lexicon::words(lead.last().is_some_and(|&byte| LETTER.has(byte)).then_some(lead)?);
