@@ -71,7 +71,8 @@ def same_mounts(workspace: Path) -> list[str]:
 
 def status_of(pid: int, field: str) -> int:
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field + ":"))
+    # A process that has just ended has no memory to report.
+    return next((int(line.split()[1]) for line in lines if line.startswith(field + ":")), 0)
 
 
 def family(pid: int) -> list[int]:
@@ -90,7 +91,7 @@ def memory_under_output(workspace: Path) -> float:
         while running.poll() is None:
             try:
                 peak = max(peak, private_megabytes(running.pid))
-            except (OSError, StopIteration):
+            except OSError:
                 break
             time.sleep(0.02)
     return peak
