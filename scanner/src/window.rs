@@ -2,30 +2,25 @@
 
 use std::ops::Range;
 
-use wide::{i8x16, u8x16};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16, u8x64};
 
 /// A window shows this many bytes before its first anchor, and ten after its last.
 const BEHIND: usize = 6;
 const STRIDE: usize = 48;
 
 /// Bit `i` of a mask stands for byte `i`, so `mask >> 1` asks about the next byte and `mask << 1` about the previous.
-pub(crate) struct Window {
-    lanes: [u8x16; 4],
+pub(crate) struct Window<S: Simd> {
+    bytes: u8x64<S>,
     first: usize,
     anchors: u64,
 }
 
-/// Windows that offer each of `anchors` once. Beyond the text they show line feeds.
+/// Cuts `anchors` into as many as one window offers.
 #[inline(always)]
-pub(crate) fn windows(text: &[u8], anchors: Range<usize>) -> impl Iterator<Item = Window> {
+pub(crate) fn stretches(anchors: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let end = anchors.end;
-    anchors.step_by(STRIDE).map(move |first| {
-        let whole = text.get(first.wrapping_sub(BEHIND)..).and_then(<[u8]>::first_chunk).copied();
-        let bytes: [u8; 64] = whole.unwrap_or_else(|| padded(text, first));
-        let lanes: &[[u8; 16]] = bytes.as_chunks().0;
-        let lanes = [lanes[0].into(), lanes[1].into(), lanes[2].into(), lanes[3].into()];
-        Window { lanes, first, anchors: ((1 << STRIDE.min(end - first)) - 1) << BEHIND }
-    })
+    anchors.step_by(STRIDE).map(move |first| first..end.min(first + STRIDE))
 }
 
 #[cold]
@@ -33,31 +28,39 @@ fn padded(text: &[u8], first: usize) -> [u8; 64] {
     std::array::from_fn(|index| crate::bytes::at(text, (first + index).wrapping_sub(BEHIND)))
 }
 
-impl Window {
+impl<S: Simd> Window<S> {
+    /// Beyond the text it shows line feeds.
     #[inline(always)]
-    fn mask(&self, test: impl Fn(u8x16) -> u8x16) -> u64 {
-        let bits = |lane: usize| u64::from(test(self.lanes[lane]).to_bitmask()) << (16 * lane);
-        bits(0) | bits(1) | bits(2) | bits(3)
+    pub fn new(simd: S, text: &[u8], stretch: Range<usize>) -> Self {
+        let bytes = match text.get(stretch.start.wrapping_sub(BEHIND)..).and_then(<[u8]>::first_chunk) {
+            Some(whole) => u8x64::load_array_ref(simd, whole),
+            None => u8x64::load_array(simd, padded(text, stretch.start)),
+        };
+        Self { bytes, first: stretch.start, anchors: ((1 << stretch.len()) - 1) << BEHIND }
     }
 
     #[inline(always)]
     pub fn between(&self, low: u8, high: u8) -> u64 {
-        self.mask(|lane| between(lane, low, high))
+        (self.bytes - low).simd_le(high - low).to_bitmask()
     }
 
     #[inline(always)]
     pub fn any_of<const N: usize>(&self, bytes: &[u8; N]) -> u64 {
-        self.mask(|lane| bytes.iter().fold(u8x16::splat(0), |any, &byte| any | lane.simd_eq(u8x16::splat(byte))))
+        let mut any = self.bytes.simd_eq(bytes[0]);
+        for &byte in &bytes[1..] {
+            any |= self.bytes.simd_eq(byte);
+        }
+        any.to_bitmask()
     }
 
     #[inline(always)]
     pub fn letters(&self) -> u64 {
-        self.mask(|lane| between(lane | u8x16::splat(0x20), b'a', b'z'))
+        ((self.bytes | 0x20) - b'a').simd_le(b'z' - b'a').to_bitmask()
     }
 
     #[inline(always)]
     pub fn non_ascii(&self) -> u64 {
-        self.mask(|lane| lane)
+        self.bytes.simd_ge(0x80).to_bitmask()
     }
 
     /// Where `\n`, `%20` or `\u3000` could just have ended. See [`crate::letters::escape_before`].
@@ -69,7 +72,7 @@ impl Window {
 
     /// The positions in the text of the anchors that are set in `mask`.
     #[inline(always)]
-    pub fn positions(&self, mask: u64) -> impl Iterator<Item = usize> + use<> {
+    pub fn positions(&self, mask: u64) -> impl Iterator<Item = usize> + use<S> {
         let (mut mask, first) = (mask & self.anchors, self.first);
         std::iter::from_fn(move || {
             let bit = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
@@ -82,14 +85,9 @@ impl Window {
 /// Whether all 16 bytes are digits of base64.
 #[inline(always)]
 pub(crate) fn is_base64(bytes: [u8; 16]) -> bool {
-    let lane = u8x16::from(bytes);
-    let letters = between(lane | u8x16::splat(0x20), b'a', b'z');
-    (letters | between(lane, b'/', b'9') | lane.simd_eq(u8x16::splat(b'+'))).to_bitmask() == 0xffff
-}
-
-/// Moves `low` to the least signed value, so that one comparison tests both ends.
-#[inline(always)]
-fn between(lane: u8x16, low: u8, high: u8) -> u8x16 {
-    let moved = (lane + u8x16::splat(0x80u8.wrapping_sub(low))).cast_signed();
-    i8x16::splat(i8::MIN + (high - low + 1) as i8).simd_gt(moved).cast_unsigned()
+    dispatch!(Level::baseline(), simd => {
+        let bytes = u8x16::load_array(simd, bytes);
+        let letters = ((bytes | 0x20) - b'a').simd_le(b'z' - b'a');
+        (letters | (bytes - b'/').simd_le(b'9' - b'/') | bytes.simd_eq(b'+')).all_true()
+    })
 }

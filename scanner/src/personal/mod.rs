@@ -24,11 +24,12 @@ mod word;
 use std::ops::Range;
 use std::sync::Arc;
 
+use fearless_simd::{Level, Simd, dispatch};
 use memchr::memmem;
 
 use self::number::Number;
 use self::word::Word;
-use crate::window::{Window, windows};
+use crate::window::{Window, stretches};
 use crate::{Category, Detector, Finding, Settings, Validation, bytes};
 
 /// The detector for the categories that `settings` turn on, if there are any.
@@ -61,12 +62,13 @@ struct Scan<'a> {
 impl Detector for Personal {
     fn find(&self, text: &[u8], anchors: Range<usize>, found: &mut Vec<Finding>) {
         let mut scan = Scan { text, options: self, found };
-        for window in windows(text, anchors.clone()) {
+        dispatch!(Level::new(), simd => for stretch in stretches(anchors.clone()) {
+            let window = Window::new(simd, text, stretch);
             scan.numbers(&window);
             if self.words {
                 scan.words(&window);
             }
-        }
+        });
         let occurrences = |needle: &'static [u8]| {
             let stretch = &text[anchors.start..text.len().min(anchors.end + needle.len() - 1)];
             memmem::find_iter(stretch, needle).map(|index| anchors.start + index)
@@ -99,7 +101,7 @@ impl Scan<'_> {
     }
 
     #[inline(always)]
-    fn numbers(&mut self, window: &Window) {
+    fn numbers(&mut self, window: &Window<impl Simd>) {
         let digits = window.between(b'0', b'9');
         let two = digits & digits >> 1;
         if two != 0 {
@@ -125,7 +127,7 @@ impl Scan<'_> {
     }
 
     #[inline(always)]
-    fn words(&mut self, window: &Window) {
+    fn words(&mut self, window: &Window<impl Simd>) {
         let (letters, digits, non_ascii) = (window.letters(), window.between(b'0', b'9'), window.non_ascii());
         let mut capitals = window.between(b'A', b'Z');
         if non_ascii != 0 {
@@ -187,7 +189,7 @@ impl Scan<'_> {
 
 /// Where a phone number, a social security number or a credit code could start.
 #[inline(always)]
-fn short_numbers(window: &Window, digits: u64, letters: u64) -> u64 {
+fn short_numbers(window: &Window<impl Simd>, digits: u64, letters: u64) -> u64 {
     let dots = window.any_of(b".");
     let parts = digits | dots | window.any_of(b" -()");
     let (two, pairs) = (parts & parts >> 1, digits & digits >> 1);

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, Simd, dispatch};
+
 use super::index::{self, ANYWHERE, CAPITALISED, LABELLED, MORE, NUMBER};
 use super::spelling::{self, Class, OPENERS, Reader, Tokens, class, is_hump};
 use super::{Index, Kind, LONGEST_VALUE};
 use crate::letters::{char_before, seen_before};
-use crate::window::windows;
+use crate::window::{Window, stretches};
 use crate::{Category, Detector, Finding, Validation, bytes};
 
 /// The rule of the finding that stands wherever a page could not be read, so that no value slips through.
@@ -14,8 +16,24 @@ pub const UNREADABLE: &str = "unreadable_terms";
 
 impl Detector for Index {
     fn find(&self, text: &[u8], anchors: Range<usize>, found: &mut Vec<Finding>) {
+        dispatch!(Level::new(), simd => self.sift(simd, text, anchors, found));
+    }
+
+    /// With any value of several words, the whole end of the line waits, unless it reads as a prompt.
+    fn unfinished(&self, text: &[u8]) -> Option<usize> {
+        let line = bytes::line_start(text, text.len(), 4 * LONGEST_VALUE);
+        let prompt = text[line..].windows(2).rposition(|pair| matches!(pair, [b':' | b'?' | b'>' | b'$' | b']', b' ']));
+        let start = prompt.filter(|index| line + index + 2 == text.len()).map_or(line, |_| text.len());
+        self.layout.has_spaces.then_some(start)
+    }
+}
+
+impl Index {
+    #[inline(always)]
+    fn sift(&self, simd: impl Simd, text: &[u8], anchors: Range<usize>, found: &mut Vec<Finding>) {
         let layout = &self.layout;
-        for window in windows(text, anchors) {
+        for stretch in stretches(anchors) {
+            let window = Window::new(simd, text, stretch);
             let (letters, digits, non_ascii) = (window.letters(), window.between(b'0', b'9'), window.non_ascii());
             let alphanumerics = letters | digits;
             let mut starts = alphanumerics & (!(alphanumerics << 1) | window.after_escapes()) | window.any_of(OPENERS);
@@ -43,16 +61,6 @@ impl Detector for Index {
         }
     }
 
-    /// With any value of several words, the whole end of the line waits, unless it reads as a prompt.
-    fn unfinished(&self, text: &[u8]) -> Option<usize> {
-        let line = bytes::line_start(text, text.len(), 4 * LONGEST_VALUE);
-        let prompt = text[line..].windows(2).rposition(|pair| matches!(pair, [b':' | b'?' | b'>' | b'$' | b']', b' ']));
-        let start = prompt.filter(|index| line + index + 2 == text.len()).map_or(line, |_| text.len());
-        self.layout.has_spaces.then_some(start)
-    }
-}
-
-impl Index {
     #[inline(never)]
     fn in_unicode(&self, text: &[u8], at: usize, first: char, found: &mut Vec<Finding>) {
         let is_inside = |previous: char| {

@@ -8,8 +8,10 @@ mod keywords;
 
 use std::ops::Range;
 
+use fearless_simd::{Level, Simd, dispatch};
+
 use crate::bytes;
-use kernel::{Kernel, SPAN};
+use kernel::SPAN;
 pub(super) use keywords::{Keyword, keyword};
 
 /// The 64-byte blocks in a batch. A mask has one more word on each side, for what comes before and after.
@@ -18,7 +20,6 @@ type Mask = [u64; BLOCKS + 2];
 const NONE: Mask = [0; BLOCKS + 2];
 
 /// The bytes of each class.
-#[derive(Debug, PartialEq)]
 struct Classes {
     /// Where a keyword may start.
     keywords: Mask,
@@ -72,16 +73,12 @@ pub(super) fn sift(
     is_prefix: impl Fn(usize) -> bool,
     visit: impl FnMut(usize, Candidate) -> bool,
 ) -> usize {
-    let kernel = Kernel::detect();
-    kernel.run(
-        #[inline(always)]
-        || sift_with(kernel, text, anchors, seams, is_prefix, visit),
-    )
+    dispatch!(Level::new(), simd => sift_with(simd, text, anchors, seams, is_prefix, visit))
 }
 
 #[inline(always)]
 fn sift_with(
-    kernel: Kernel,
+    simd: impl Simd,
     text: &[u8],
     anchors: Range<usize>,
     seams: &[usize],
@@ -93,7 +90,7 @@ fn sift_with(
     for base in anchors.clone().step_by(BLOCKS * 64) {
         let length = (anchors.end - base).min(BLOCKS * 64);
         let end = 1 + length.div_ceil(64);
-        classify(kernel, text, base, end, &mut classes);
+        classify(simd, text, base, end, &mut classes);
         find_starts(&classes, end, &mut starts);
         let Starts { long, words, prefixes, runs, turns } = &mut starts;
         let word = |offset: usize| (1 + offset / 64) % (BLOCKS + 2);
@@ -128,17 +125,18 @@ fn sift_with(
 }
 
 /// Classifies the byte before `base`, and `blocks` blocks from there on. Line feeds extend the text as needed.
-fn classify(kernel: Kernel, text: &[u8], base: usize, blocks: usize, classes: &mut Classes) {
+#[inline(always)]
+fn classify(simd: impl Simd, text: &[u8], base: usize, blocks: usize, classes: &mut Classes) {
     let before = bytes::before(text, base);
     classes.letters[0] = u64::from(bytes::ALNUM.has(before)) << 63;
     classes.run[0] = u64::from(bytes::RUN.has(before)) << 63;
     classes.escapes[0] = u64::from(b"\\%".contains(&before)) << 63;
     let whole = ((text.len() - base).saturating_sub(SPAN - 64) / 64).min(blocks);
-    kernel.classify(&text[base..], 1..1 + whole, classes);
+    kernel::classify(simd, &text[base..], 1..1 + whole, classes);
     if whole < blocks {
         let (rest, mut padded) = (&text[base + whole * 64..], [b'\n'; 3 * SPAN]);
         padded[..rest.len()].copy_from_slice(rest);
-        kernel.classify(&padded, 1 + whole..1 + blocks, classes);
+        kernel::classify(simd, &padded, 1 + whole..1 + blocks, classes);
     }
 }
 
