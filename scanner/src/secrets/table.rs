@@ -10,17 +10,18 @@ use crate::bytes::{self, ALNUM, BLANK, Set};
 use crate::search::{Ending, Search};
 use crate::{Category, Finding, Validation};
 
-/// A longer line is no row.
+/// Of a longer line, only this much is read.
 const LONGEST_ROW: usize = 4096;
 const LONGEST_HEADING: usize = 40;
-/// A table outlasts this many lines in a row that are not rows, such as the halves of a row with a line break in a cell.
+/// A table outlasts this many lines in a row that are not rows, or more if they are a note in a cell.
 const ODD_LINES: u8 = 2;
+const NOTE_LINES: u8 = 100;
 /// Spaces stand for cells that are aligned.
 const DELIMITERS: [&[u8]; 7] = [b",", b";", b"\t", b"|", "│".as_bytes(), "┃".as_bytes(), ALIGNED];
 const ALIGNED: &[u8] = b"  ";
 const QUOTES: &[u8] = b"\"`";
 
-static HEADING: Set = ALNUM.with(b" _-.#").with_non_ascii();
+static HEADING: Set = ALNUM.with(b" _-.#/()?").with_non_ascii();
 static HEADER: Set = HEADING.with(b",;\t|\"`");
 
 #[derive(Clone)]
@@ -41,6 +42,8 @@ pub(crate) struct Table {
     /// Beside a column of users, a plain word is a password too.
     has_users: bool,
     odd_lines: u8,
+    /// The last line ended inside a cell's quotes.
+    is_in_note: bool,
 }
 
 /// Tries the line of `name` as a header.
@@ -83,7 +86,15 @@ fn try_header(search: &mut Search, at: usize, end: usize) {
 }
 
 fn header(text: &[u8], line: &Range<usize>, delimiter: &'static [u8]) -> Option<Table> {
-    let mut table = Table { next: line.end, delimiter, cells: 0, columns: Vec::new(), has_users: false, odd_lines: 0 };
+    let mut table = Table {
+        next: line.end,
+        delimiter,
+        cells: 0,
+        columns: Vec::new(),
+        has_users: false,
+        odd_lines: 0,
+        is_in_note: false,
+    };
     let mut headings = 0;
     for (number, mut cell) in cells(text, line.clone(), delimiter).enumerate() {
         if number == 0 {
@@ -93,8 +104,9 @@ fn header(text: &[u8], line: &Range<usize>, delimiter: &'static [u8]) -> Option<
         let name = &text[cell.clone()];
         // Code puts a space after its commas.
         let is_spaced = b",;".contains(&delimiter[0]) && BLANK.has(bytes::before(text, cell.start));
-        // Aligned code has numbers and directives.
-        let is_code = delimiter == ALIGNED && name.iter().any(|&byte| byte.is_ascii_digit() || byte == b'#');
+        // Aligned code has numbers, directives and comments, and a call has its parentheses in different cells.
+        let is_code = delimiter == ALIGNED && name.iter().any(|byte| b"0123456789#/(".contains(byte))
+            || name.contains(&b'(') != name.contains(&b')');
         if is_spaced || is_code || name.len() > LONGEST_HEADING || !HEADING.all(name) {
             return None;
         }
@@ -110,8 +122,11 @@ fn header(text: &[u8], line: &Range<usize>, delimiter: &'static [u8]) -> Option<
         (table.cells, headings) = (number + 1, headings + usize::from(!name.is_empty()));
     }
     // In a table that lists fields, `password` starts a row like any other.
-    let above = || row_above(text, line.start).is_some_and(|row| cells(text, row, delimiter).count() == table.cells);
-    let is_row = !table.has_users && above();
+    let is_alike = |row: Range<usize>| {
+        let is_title = cells(text, row.clone(), delimiter).filter(|cell| !cell.is_empty()).count() < 2;
+        !is_title && cells(text, row, delimiter).count() == table.cells
+    };
+    let is_row = !table.has_users && row_above(text, line.start).is_some_and(is_alike);
     table.has_users &= delimiter != ALIGNED;
     (headings >= 2 && !table.columns.is_empty() && !is_row).then_some(table)
 }
@@ -165,12 +180,20 @@ pub(super) fn rows(search: &mut Search, end: usize) {
     let Some(mut table) = search.cursor.table.take() else { return };
     while table.next < end {
         let line = table.next..bytes::line_end(text, table.next, LONGEST_ROW);
-        table.next = line.end + 1;
-        if !is_rule(&text[line.clone()]) {
+        table.next = line.end + usize::from(line.len() < LONGEST_ROW);
+        let starts_line = b"\r\n".contains(&bytes::before(text, line.start));
+        if starts_line && !is_rule(&text[line.clone()]) {
             table.odd_lines = if table.try_row(search, &line) { 0 } else { table.odd_lines + 1 };
         }
         let is_gap = line.is_empty() && bytes::before(text, line.start) == b'\n' && line.end < text.len();
-        if table.odd_lines > ODD_LINES || line.len() == LONGEST_ROW || is_gap && table.delimiter == ALIGNED {
+        let was_in_note = table.is_in_note;
+        table.is_in_note ^= table.delimiter != ALIGNED && memchr::memchr_iter(b'"', &text[line]).count() % 2 == 1;
+        if was_in_note && !table.is_in_note {
+            table.odd_lines = 0;
+        }
+        if table.odd_lines > if table.is_in_note { NOTE_LINES } else { ODD_LINES }
+            || is_gap && table.delimiter == ALIGNED
+        {
             return;
         }
     }
@@ -200,11 +223,11 @@ impl Table {
                 search.read(first.start - usize::from(QUOTES.contains(&bytes::before(text, first.start))), line.end);
             }
         }
-        let is_unfinished = search.ending == Ending::Guess && line.end == text.len();
+        let is_unfinished = line.len() == LONGEST_ROW || search.ending == Ending::Guess && line.end == text.len();
         let is_row = !values.is_empty() && (self.delimiter == ALIGNED || count == self.cells || is_unfinished);
         for (column, span) in values.into_iter().filter(|_| is_row) {
             let (strength, form) = match column.strength {
-                Strength::Password | Strength::Secret if self.has_users => (Strength::Password, Form::Line),
+                Strength::Password | Strength::Secret if self.has_users => (Strength::Password, Form::Quoted),
                 Strength::Password | Strength::Secret => (Strength::Hinted, Form::Argument),
                 _ => (Strength::Key, Form::Argument),
             };

@@ -86,7 +86,7 @@ fn code_references_placeholders_and_digests_are_untouched() {
 #[test]
 fn a_column_is_hidden_in_every_row_of_a_long_table() {
     let rows = |value: &str| (0..20_000).map(|row| format!("{row},{value},ann\r\n")).collect::<String>();
-    let table = |value| format!("\u{feff}id,Password,user\r\n{}", rows(value));
+    let table = |value| format!("\u{feff}id,Password,user\r\n0,{value},{}\r\n{}", "long ".repeat(9000), rows(value));
     let scanner = Arc::new(Scanner::new(Settings::default()));
     for (size, pause) in [(usize::MAX, None), (4001, Some(Pause::Pipe))] {
         let out = stream(&scanner, table("sunshine").as_bytes().chunks(size), pause);

@@ -89,6 +89,8 @@ pub(super) fn opening_quote(text: &[u8], at: usize) -> Option<(usize, Form)> {
     let end = LEAD.end(text, at, 40);
     let end = end + if text[end..].starts_with(b" | None") { 7 } else { 0 };
     match bytes::at(text, end) {
+        // No type or constructor has such a mark inside a word, so this is the value itself.
+        _ if text[at..end].windows(3).any(|it| b"!@".contains(&it[1]) && WORD.has(it[0]) && WORD.has(it[2])) => None,
         b'"' | b'\'' if lexicon::is_among!(&text[at..end], "b r u l n br rb") || &text[at..end] == b"@" => {
             Some((end, Form::Quoted))
         }
