@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::name::Strength;
 use crate::bytes::{self, BLANK, HEX, Set, WORD};
+use crate::placeholder;
 use crate::search::Search;
 
 const LENGTHS: [usize; 5] = [16, 20, 24, 32, 64];
@@ -18,7 +19,7 @@ pub(super) fn after_name(search: &mut Search, name: Range<usize>) {
     // Test vectors have weaker names.
     let names_a_key =
         || Strength::of(&text[name.clone()]) >= Strength::Token || bytes::begins(&text[name.clone()], "hmac");
-    if bytes::at(text, equals) != b'=' || !names_a_key() {
+    if bytes::at(text, equals) != b'=' || !names_a_key() || placeholder::occurs_in(&text[name.end..equals]) {
         return;
     }
     let lead = &text[equals + 1..TYPE.end(text, equals + 1, 32)];

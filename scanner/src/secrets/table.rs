@@ -42,8 +42,8 @@ pub(crate) struct Table {
     /// Beside a column of users, a plain word is a password too.
     has_users: bool,
     odd_lines: u8,
-    /// The last line ended inside a cell's quotes.
-    is_in_note: bool,
+    /// The cell inside whose quotes the last line ended.
+    open_cell: Option<usize>,
 }
 
 /// Tries the line of `name` as a header.
@@ -52,9 +52,7 @@ pub(super) fn at_name(search: &mut Search, name: Range<usize>) {
     let rest = &search.text[name.end..];
     let may_end_cell = matches!(
         rest.strip_prefix(b"\"").unwrap_or(rest),
-        [b',', b'!'..=0xff, ..]
-            | [b';' | b'\t' | b'|' | b'\r' | b'\n', ..]
-            | [b' ', b' ' | b'|' | 0xe2 | b'\r' | b'\n', ..]
+        [b',' | b';' | b'\t' | b'|' | b'\r' | b'\n', ..] | [b' ', b' ' | b',' | b';' | b'|' | 0xe2 | b'\r' | b'\n', ..]
     );
     if may_end_cell && !search.must_wait() {
         try_header(search, name.start, name.end);
@@ -93,21 +91,20 @@ fn header(text: &[u8], line: &Range<usize>, delimiter: &'static [u8]) -> Option<
         columns: Vec::new(),
         has_users: false,
         odd_lines: 0,
-        is_in_note: false,
+        open_cell: None,
     };
-    let mut headings = 0;
+    let (mut headings, mut is_spaced) = (0, false);
     for (number, mut cell) in cells(text, line.clone(), delimiter).enumerate() {
         if number == 0 {
             // What `grep` or `diff` puts before a line.
             cell.start += text[cell.clone()].iter().rposition(|byte| b":+\t".contains(byte)).map_or(0, |at| at + 1);
         }
         let name = &text[cell.clone()];
-        // Code puts a space after its commas.
-        let is_spaced = b",;".contains(&delimiter[0]) && BLANK.has(bytes::before(text, cell.start));
+        is_spaced |= b",;".contains(&delimiter[0]) && BLANK.has(bytes::before(text, cell.start));
         // Aligned code has numbers, directives and comments, and a call has its parentheses in different cells.
         let is_code = delimiter == ALIGNED && name.iter().any(|byte| b"0123456789#/(".contains(byte))
             || name.contains(&b'(') != name.contains(&b')');
-        if is_spaced || is_code || name.len() > LONGEST_HEADING || !HEADING.all(name) {
+        if is_code || name.len() > LONGEST_HEADING || !HEADING.all(name) {
             return None;
         }
         let strength = cues::strength(name).unwrap_or_else(|| Strength::of(name));
@@ -127,8 +124,10 @@ fn header(text: &[u8], line: &Range<usize>, delimiter: &'static [u8]) -> Option<
         !is_title && cells(text, row, delimiter).count() == table.cells
     };
     let is_row = !table.has_users && row_above(text, line.start).is_some_and(is_alike);
-    table.has_users &= delimiter != ALIGNED;
-    (headings >= 2 && !table.columns.is_empty() && !is_row).then_some(table)
+    // Code and prose put a space after their commas.
+    let is_list = is_spaced && !table.has_users;
+    table.has_users &= delimiter != ALIGNED && !is_spaced;
+    (headings >= 2 && !table.columns.is_empty() && !is_row && !is_list).then_some(table)
 }
 
 fn names_users(heading: &[u8]) -> bool {
@@ -186,14 +185,8 @@ pub(super) fn rows(search: &mut Search, end: usize) {
             table.odd_lines = if table.try_row(search, &line) { 0 } else { table.odd_lines + 1 };
         }
         let is_gap = line.is_empty() && bytes::before(text, line.start) == b'\n' && line.end < text.len();
-        let was_in_note = table.is_in_note;
-        table.is_in_note ^= table.delimiter != ALIGNED && memchr::memchr_iter(b'"', &text[line]).count() % 2 == 1;
-        if was_in_note && !table.is_in_note {
-            table.odd_lines = 0;
-        }
-        if table.odd_lines > if table.is_in_note { NOTE_LINES } else { ODD_LINES }
-            || is_gap && table.delimiter == ALIGNED
-        {
+        let patience = if table.open_cell.is_some() { NOTE_LINES } else { ODD_LINES };
+        if table.odd_lines > patience || is_gap && table.delimiter == ALIGNED {
             return;
         }
     }
@@ -202,7 +195,7 @@ pub(super) fn rows(search: &mut Search, end: usize) {
 
 impl Table {
     /// Returns whether `line` is a row.
-    fn try_row(&self, search: &mut Search, line: &Range<usize>) -> bool {
+    fn try_row(&mut self, search: &mut Search, line: &Range<usize>) -> bool {
         let text = search.text;
         let (mut values, mut count) = (Vec::new(), 0);
         if self.delimiter == ALIGNED {
@@ -215,16 +208,31 @@ impl Table {
                 (at, place) = (at + word.len() + 1, end + 1);
             }
         } else {
-            for cell in cells(text, line.clone(), self.delimiter) {
+            let quotes = || memchr::memchr_iter(b'"', &text[line.clone()]).map(|at| line.start + at);
+            let mut rest = line.clone();
+            if let Some(cell) = self.open_cell {
+                let is_closing = |&(number, at): &(usize, usize)| number % 2 == 0 && bytes::at(text, at + 1) != b'"';
+                let Some((_, quote)) = quotes().enumerate().find(is_closing) else { return false };
+                (count, rest.start) = (cell, quote + 1);
+            }
+            for cell in cells(text, rest.clone(), self.delimiter) {
                 values.extend(self.columns.iter().find(|it| it.place.start == count).map(|column| (column, cell)));
                 count += 1;
             }
+            self.open_cell =
+                (quotes().filter(|at| rest.contains(at)).count() % 2 == 1 && count > 1).then_some(count - 1);
             if let Some((_, first)) = values.first() {
                 search.read(first.start - usize::from(QUOTES.contains(&bytes::before(text, first.start))), line.end);
             }
         }
-        let is_unfinished = line.len() == LONGEST_ROW || search.ending == Ending::Guess && line.end == text.len();
-        let is_row = !values.is_empty() && (self.delimiter == ALIGNED || count == self.cells || is_unfinished);
+        let is_unfinished = self.open_cell.is_some()
+            || line.len() == LONGEST_ROW
+            || search.ending == Ending::Guess && line.end == text.len();
+        let is_row = if self.delimiter == ALIGNED {
+            !values.is_empty()
+        } else {
+            count == self.cells || is_unfinished && count > 1
+        };
         for (column, span) in values.into_iter().filter(|_| is_row) {
             let (strength, form) = match column.strength {
                 Strength::Password | Strength::Secret if self.has_users => (Strength::Password, Form::Quoted),
