@@ -29,8 +29,10 @@ def test_two_hundred_runs_at_once(bare):
     assert is_clean(bare)
     assert ok(bare.cordon("audit", "tail", "-n", "1000", "--json")).count('"event":"finish"') == 200
     ok(bare.cordon("audit", "verify"))
+    (slots,) = bare.state.glob("workspaces/*/slots")
+    bare.write(slots / "500", "")
     ok(bare.run("true"))
-    wait_until(lambda: len(list(bare.state.glob("workspaces/*/slots/*"))) <= 4)
+    assert len(list(slots.iterdir())) <= 4
 
 
 def test_runs_killed_at_random_moments(bare):

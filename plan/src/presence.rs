@@ -67,11 +67,19 @@ impl Presence {
         if alive.is_some() {
             crashed.push((file.try_clone()?, alive));
         }
-        let unswept = |other: &PathBuf| *other != path && fs::metadata(other).is_ok_and(|facts| facts.mtime() > 0);
-        for other in others.into_iter().map(|(other, _)| other).filter(unswept) {
-            let slot = try_slot(&other)?;
-            has_company |= slot.is_none();
-            crashed.extend(slot);
+        for other in others.into_iter().map(|(other, _)| other).filter(|other| *other != path) {
+            let is_unswept = fs::metadata(&other).is_ok_and(|facts| facts.mtime() > 0);
+            let number = str::from_utf8(files::name_of(&other)).ok().and_then(|name| name.parse().ok());
+            let is_surplus = number.is_some_and(|number: usize| number >= LASTING_SLOTS);
+            if !is_unswept && !is_surplus {
+                continue;
+            }
+            match try_slot(&other)? {
+                None => has_company |= is_unswept,
+                // A crash left it, or this very look made it again after its owner had removed it.
+                Some((_locked, None)) if is_surplus => drop(fs::remove_file(&other)),
+                Some(slot) => crashed.push(slot),
+            }
         }
         Ok(Self { slot, has_company, path, file, crashed })
     }
